@@ -1,0 +1,1 @@
+export { ConfigError } from './support/config-error';

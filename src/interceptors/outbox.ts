@@ -1,0 +1,66 @@
+/** The request side of a call, kept so that a later attempt can send it again. */
+
+export interface OutgoingMessage {
+  readonly bytes: Buffer;
+  readonly flags: number | undefined;
+  /** The caller's write callback. It runs once, when some attempt has taken the message. */
+  callback: (() => void) | undefined;
+}
+
+const CALL_REPLAY_BYTES = 1 << 20;
+const CHANNEL_REPLAY_BYTES = 16 << 20;
+// Keeps a stream of empty messages from growing without bound.
+const FRAME_BYTES = 5;
+
+/** The bytes that all streams of one channel hold for replay. */
+export interface ReplayPool {
+  bytes: number;
+}
+
+export class Outbox {
+  closed = false;
+  /** False once messages are dropped as they are sent. */
+  replayable = true;
+  /** It holds more than a stream may keep for replay. */
+  overflowed = false;
+  private messages: OutgoingMessage[] = [];
+  private dropped = 0;
+  private heldBytes = 0;
+
+  /** A unary call has no pool: its one message is kept whatever its size. */
+  constructor(private readonly pool: ReplayPool | undefined) {}
+
+  get length(): number {
+    return this.dropped + this.messages.length;
+  }
+
+  at(index: number): OutgoingMessage | undefined {
+    return this.messages[index - this.dropped];
+  }
+
+  push(message: OutgoingMessage): void {
+    this.messages.push(message);
+    if (!this.pool || !this.replayable) return;
+    const size = message.bytes.length + FRAME_BYTES;
+    this.heldBytes += size;
+    this.pool.bytes += size;
+    this.overflowed ||=
+      this.heldBytes > CALL_REPLAY_BYTES || this.pool.bytes > CHANNEL_REPLAY_BYTES;
+  }
+
+  /** Gives up replay, and frees the messages before `index`. */
+  dropBefore(index: number): void {
+    this.replayable = false;
+    if (this.pool) this.pool.bytes -= this.heldBytes;
+    this.heldBytes = 0;
+    if (index <= this.dropped) return;
+    this.messages = this.messages.slice(index - this.dropped);
+    this.dropped = index;
+  }
+
+  /** Frees everything. A writer that still waits is released, so that its stream can finish. */
+  discard(): void {
+    for (const { callback } of this.messages) if (callback) process.nextTick(callback);
+    this.dropBefore(this.length);
+  }
+}
