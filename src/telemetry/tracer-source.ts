@@ -1,0 +1,24 @@
+import { ProxyTracerProvider, trace } from '@opentelemetry/api';
+import type { Tracer, TracerProvider } from '@opentelemetry/api';
+import { SCOPE } from './attributes';
+
+/** Finds the tracer anew for each call, since an SDK may be registered after the channel is made. */
+export class TracerSource {
+  private provider: TracerProvider | undefined = undefined;
+  private tracer: Tracer | undefined = undefined;
+
+  constructor(private readonly given: TracerProvider | undefined) {}
+
+  /** Undefined while there is no SDK. */
+  current(): Tracer | undefined {
+    const provider = this.given ?? trace.getTracerProvider();
+    if (provider !== this.provider || !this.tracer) {
+      this.provider = provider;
+      this.tracer =
+        provider instanceof ProxyTracerProvider
+          ? provider.getDelegateTracer(SCOPE)
+          : provider.getTracer(SCOPE);
+    }
+    return this.tracer;
+  }
+}
