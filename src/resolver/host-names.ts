@@ -1,0 +1,142 @@
+/** Turns the host names in a list into IP addresses, and keeps each name fresh by itself. */
+import { isIP, isIPv4 } from 'node:net';
+import type { Timer } from '../support/clock';
+import type { Environment } from '../support/environment';
+import type { Server } from '../support/server';
+import { joinHostPort } from './address';
+import { Follower } from './follower';
+import { summarize } from './server-list';
+import type { Lookup } from './source';
+
+/** How long answers are gathered into one list. It is all that a slow name costs the others. */
+const GATHER_MS = 100;
+
+/** Per channel, so that a config update during a DNS outage loses no instance. */
+const lastAddresses = new WeakMap<Environment, Map<string, string[]>>();
+
+export interface HostNamesListener {
+  servers(list: readonly Server[]): void;
+  /** The list has nothing but names that never resolved. */
+  failed(reason: string): void;
+  warn(reason: string): void;
+}
+
+export class HostNames {
+  private listed: readonly Server[] = [];
+  private readonly followers = new Map<string, Follower<string[]>>();
+  private readonly addresses: Map<string, string[]>;
+  /** New names whose first lookup has not ended. */
+  private readonly awaited = new Set<string>();
+  private readonly failures = new Map<string, string>();
+  private newOutages: string[] = [];
+  private gathering: Timer | undefined;
+
+  constructor(
+    private readonly lookup: Lookup,
+    private readonly interval: number,
+    private readonly environment: Environment,
+    private readonly listener: HostNamesListener,
+  ) {
+    this.addresses = lastAddresses.get(environment) ?? new Map<string, string[]>();
+    lastAddresses.set(environment, this.addresses);
+  }
+
+  update(listed: readonly Server[]): void {
+    this.listed = listed;
+    const names = new Set(listed.flatMap((server) => namedSocket(server)?.host ?? []));
+    for (const name of [...this.followers.keys(), ...this.addresses.keys()]) {
+      if (!names.has(name)) this.forget(name);
+    }
+    const added = [...names].filter((name) => !this.followers.has(name));
+    for (const name of added) this.follow(name);
+    if (added.length > 0) this.gather();
+    else if (!this.gathering || this.awaited.size === 0) this.publish();
+  }
+
+  hurry(): void {
+    for (const follower of this.followers.values()) follower.hurry();
+  }
+
+  close(): void {
+    this.gathering?.cancel();
+    for (const follower of this.followers.values()) follower.close();
+  }
+
+  private follow(name: string): void {
+    const question = {
+      ask: (signal: AbortSignal) => this.lookup(name, signal),
+      answered: (found: string[]) => {
+        const ips = [...new Set(found)].sort();
+        const isNews = this.awaited.has(name) || ips.join() !== this.addresses.get(name)?.join();
+        this.addresses.set(name, ips);
+        this.failures.delete(name);
+        if (isNews) this.settle(name);
+      },
+      failed: (cause: string, startsOutage: boolean) => {
+        const reason = `cannot resolve ${name} (${cause})`;
+        this.failures.set(name, reason);
+        if (startsOutage) this.newOutages.push(reason);
+        if (startsOutage || this.addresses.size === 0) this.settle(name);
+      },
+    };
+    this.awaited.add(name);
+    this.followers.set(name, new Follower(question, this.interval, this.environment));
+  }
+
+  private forget(name: string): void {
+    this.followers.get(name)?.close();
+    for (const table of [this.followers, this.addresses, this.awaited, this.failures]) {
+      table.delete(name);
+    }
+  }
+
+  private settle(name: string): void {
+    const wasLastAwaited = this.awaited.delete(name) && this.awaited.size === 0;
+    if (wasLastAwaited || this.followers.size === 1) this.publish();
+    else this.gather();
+  }
+
+  private gather(): void {
+    this.gathering ??= this.environment.clock.after(GATHER_MS, () => this.publish()).unref();
+  }
+
+  private publish(): void {
+    this.gathering?.cancel();
+    this.gathering = undefined;
+    if (this.newOutages.length > 0) this.listener.warn(summarize(this.newOutages));
+    this.newOutages = [];
+
+    const servers = new Map<string, Server>();
+    for (const listed of this.listed) {
+      for (const server of this.resolve(listed)) {
+        if (!servers.has(server.address)) servers.set(server.address, server);
+      }
+    }
+    if (servers.size > 0 || this.listed.length === 0) this.listener.servers([...servers.values()]);
+    else if (this.awaited.size === 0) this.listener.failed(summarize([...this.failures.values()]));
+  }
+
+  private resolve(server: Server): Server[] {
+    const socket = namedSocket(server);
+    if (!socket) return [server];
+    const { port } = socket;
+    const ips = this.addresses.get(socket.host) ?? [];
+    const v4 = ips.filter((ip) => isIPv4(ip));
+    const v6 = ips.filter((ip) => !isIPv4(ip));
+    // Nothing says which addresses belong to one machine, so only one family can be counted.
+    const counted = v6.length > v4.length ? v6 : v4;
+    if (counted.length === 1) {
+      const sockets = [...v4, ...v6].map((host) => ({ host, port }));
+      return [{ ...server, sockets: [...sockets, ...server.sockets.slice(1)] }];
+    }
+    return counted.map((host) => ({
+      ...server,
+      address: joinHostPort(host, port),
+      sockets: [{ host, port }],
+    }));
+  }
+}
+
+function namedSocket({ sockets: [socket] }: Server): { host: string; port: number } | undefined {
+  return socket && 'host' in socket && !isIP(socket.host) ? socket : undefined;
+}

@@ -1,0 +1,81 @@
+/** Checks what a source answered. Nothing about it is taken on trust. */
+import * as v from 'valibot';
+import type { Server } from '../support/server';
+import { formatAddress, parseAddress, splitAddresses } from './address';
+import { SourceError, quote, reasonOf, valueOrError } from './source';
+
+export const MAX_SERVERS = 50_000;
+const MAX_WEIGHT = 1_000_000;
+const WEIGHT_HELP = `expected a number from 0 to ${MAX_WEIGHT}`;
+
+export const weightSchema = v.pipe(
+  v.number(WEIGHT_HELP),
+  v.minValue(0, WEIGHT_HELP),
+  v.maxValue(MAX_WEIGHT, WEIGHT_HELP),
+);
+
+export interface ServerList {
+  /** Their host names are not resolved yet. */
+  readonly servers: readonly Server[];
+  /** What was left out, and why. */
+  readonly problems: readonly string[];
+}
+
+/** Keeps the first of equal addresses. Throws if there are entries but none can be used. */
+export function readServerList(answer: unknown): ServerList {
+  const entries: unknown = typeof answer === 'string' ? splitAddresses(answer) : answer;
+  if (!Array.isArray(entries)) {
+    throw new SourceError('expected a list of servers, such as ["10.0.0.1:50051"]');
+  }
+  if (entries.length > MAX_SERVERS) {
+    throw new SourceError(`the list has more than ${MAX_SERVERS} entries`);
+  }
+  const servers = new Map<string, Server>();
+  const problems: string[] = [];
+  for (const entry of entries) {
+    const server = entry instanceof Error ? entry : valueOrError(() => readEntry(entry, problems));
+    if (server instanceof Error) problems.push(reasonOf(server));
+    else if (!servers.has(server.address)) servers.set(server.address, server);
+  }
+  if (servers.size === 0 && problems.length > 0) {
+    throw new SourceError(`no entry can be used: ${summarize(problems)}`);
+  }
+  return { servers: [...servers.values()], problems };
+}
+
+export function summarize(problems: readonly string[]): string {
+  const shown = problems.slice(0, 3).join('; ');
+  return problems.length > 3 ? `${shown}; and ${problems.length - 3} more` : shown;
+}
+
+const KEYS = ['address', 'weight', 'zone', 'alternateAddress'] as const;
+const KEYS_BY_LOWER_CASE = new Map(KEYS.map((key) => [key.toLowerCase(), key]));
+type Fields = Partial<Record<(typeof KEYS)[number], unknown>>;
+
+function readEntry(entry: unknown, problems: string[]): Server {
+  const { address, weight = 1, zone = '', alternateAddress } = readFields(entry, problems);
+  if (typeof address !== 'string') {
+    throw new SourceError('an entry is neither "host:port" nor an object with an "address"');
+  }
+  if (!v.is(weightSchema, weight)) {
+    throw new SourceError(`the weight of ${quote(address)} is wrong: ${WEIGHT_HELP}`);
+  }
+  if (typeof zone !== 'string') throw new SourceError(`the zone of ${quote(address)} is not text`);
+  const socket = parseAddress(address);
+  const sockets = [socket];
+  if (typeof alternateAddress === 'string') sockets.push(parseAddress(alternateAddress));
+  const server = { address: formatAddress(socket), sockets, weight };
+  return zone === '' ? server : { ...server, zone };
+}
+
+function readFields(entry: unknown, problems: string[]): Fields {
+  if (typeof entry !== 'object' || entry === null || Array.isArray(entry))
+    return { address: entry };
+  const fields: Fields = {};
+  for (const name of Object.keys(entry)) {
+    const key = KEYS_BY_LOWER_CASE.get(name.toLowerCase());
+    if (key) fields[key] = Reflect.get(entry, name) ?? undefined;
+    else problems.push(reasonOf(`${quote(name)} is not a key: use address, weight or zone`));
+  }
+  return fields;
+}
