@@ -7,9 +7,17 @@ const SECONDS = [
   0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10,
 ];
 
-export type Instruments = ReturnType<typeof createInstruments>;
+type Durations = 'callDuration' | 'attemptDuration' | 'limitWait';
+type InstanceCounters = 'connectTimeouts' | 'readTimeouts' | 'retries' | 'hedges' | 'ejections';
+type OtherCounters = 'attemptsStarted' | 'retriesDenied' | 'limitRefusals' | 'breakerRefusals';
+type Levels = 'activeCalls' | 'instances' | 'limitWaiting' | 'breakerState';
 
-export function createInstruments(meter: Meter) {
+export type Instruments = Record<Durations, Histogram> &
+  Record<InstanceCounters | OtherCounters, Counter> & {
+    levels: Record<Levels, ObservableUpDownCounter>;
+  };
+
+export function createInstruments(meter: Meter): Instruments {
   const duration = (name: string, description: string): Histogram =>
     meter.createHistogram(name, {
       description,

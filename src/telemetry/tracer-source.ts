@@ -15,6 +15,7 @@ export class TracerSource {
     if (provider !== this.provider || !this.tracer) {
       this.provider = provider;
       this.tracer =
+        // oxlint-disable-next-line typescript/no-deprecated -- API 1.x has no other sign of an SDK.
         provider instanceof ProxyTracerProvider
           ? provider.getDelegateTracer(SCOPE)
           : provider.getTracer(SCOPE);
