@@ -36,8 +36,10 @@ function toError(issue: Issue, parent: Path): ConfigError {
   }
   const fix = wordFix(issue, path);
   if (fix) return new ConfigError(where, `unknown value ${describeValue(issue.input)}; ${fix}`);
+  // Any other message is a sentence of its own about the value.
+  const wantsValue = issue.message.startsWith('expected');
   const isAboutWhole = isRecord(issue.input) && issue.kind !== 'schema';
-  const got = isAboutWhole ? '' : `, got ${describeValue(issue.input, path)}`;
+  const got = wantsValue && !isAboutWhole ? `, got ${describeValue(issue.input, path)}` : '';
   return new ConfigError(where, `${issue.message}${got}`);
 }
 

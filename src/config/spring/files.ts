@@ -1,0 +1,75 @@
+/** Reads Spring's files, and those of their profiles, into one list of properties. */
+import { existsSync } from 'node:fs';
+import { extname, resolve } from 'node:path';
+import { ConfigError } from '../../support/config-error';
+import { readTextFile } from '../text-file';
+import { printable, quote } from '../wording';
+import { activeDocuments, expandProfiles, profileConditionOf, selectedProfiles } from './profiles';
+import { parseProperties } from './properties-file';
+import { joinLists, MAX_FILE_BYTES } from './property';
+import type { Document, Note } from './property';
+import { Settings } from './settings';
+import type { Variables } from './settings';
+import { parseYaml } from './yaml-file';
+
+/** The weakest first, as Spring ranks files that differ only in this. */
+const PARSERS = new Map([
+  ['.yaml', parseYaml],
+  ['.yml', parseYaml],
+  ['.properties', parseProperties],
+]);
+
+export function loadSettings(
+  paths: readonly string[],
+  chosen: readonly string[],
+  env: Variables,
+  note: Note,
+): Settings {
+  const loaded = new Map<string, Document[]>();
+  const load = (path: string): Document[] => {
+    if (!loaded.has(path)) loaded.set(path, readDocuments(path));
+    return loaded.get(path)!;
+  };
+  const documentsFor = (profiles: readonly string[]): Document[] =>
+    withProfileFiles(paths, profiles).flatMap((path) => activeDocuments(load(path), profiles, env));
+
+  const given = paths.flatMap(load);
+  const base = new Settings(given.filter((document) => !profileConditionOf(document)).flat(), env);
+  const selected = selectedProfiles(base, chosen);
+  const profiles = expandProfiles(selected, base, documentsFor);
+  const settings = new Settings(documentsFor(profiles).flat(), env);
+
+  const found = [...loaded.keys()].filter((path) => !paths.includes(path));
+  for (const path of found) note(`${printable(path)}: also read, as its profile is active`);
+  const conditions = given.map((document) => profileConditionOf(document)?.value).join();
+  for (const name of chosen) {
+    const hasFile = [...loaded.keys()].some((path) => stemOf(path).endsWith(`-${name}`));
+    if (!hasFile && !conditions.includes(name) && !base.get(`spring.profiles.group.${name}`)) {
+      note(`no file or document is for the profile ${quote(name)}`);
+    }
+  }
+  return settings;
+}
+
+function readDocuments(path: string): Document[] {
+  const parse = PARSERS.get(extname(path).toLowerCase());
+  const file = printable(path);
+  if (!parse) throw new ConfigError(file, 'expected a .yml, .yaml or .properties file');
+  return parse(readTextFile(path, MAX_FILE_BYTES), file).map(joinLists);
+}
+
+/** Puts `application-dev.yml` after `application.yml`, unless the caller has placed it. */
+function withProfileFiles(paths: readonly string[], profiles: readonly string[]): string[] {
+  const given = new Set(paths.map((path) => resolve(path)));
+  const stems = paths.map(stemOf);
+  return stems.flatMap((stem, index) => {
+    const ofProfiles = (stems.lastIndexOf(stem) === index ? profiles : [])
+      .flatMap((profile) => [...PARSERS.keys()].map((ending) => `${stem}-${profile}${ending}`))
+      .filter((path) => !given.has(resolve(path)) && existsSync(path));
+    return [paths[index]!, ...ofProfiles];
+  });
+}
+
+function stemOf(path: string): string {
+  return path.slice(0, path.length - extname(path).length);
+}

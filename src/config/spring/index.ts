@@ -1,0 +1,78 @@
+import { ConfigError } from '../../support/config-error';
+import type { ServiceConfig } from '../schema';
+import { closest } from '../spelling';
+import { printable, quote } from '../wording';
+import { balancerOf, checksHealth, ruleOf } from './balancer';
+import { callPolicyOf } from './call-policy';
+import { ClientSettings } from './client-settings';
+import { loadSettings } from './files';
+import { splitList } from './property';
+import { mentionsEureka, serverSourceOf } from './servers';
+
+export interface RibbonFileOptions {
+  /** The active profiles. Default: `spring.profiles.active`, from the environment or the files. */
+  profiles?: string | readonly string[];
+  /** For placeholders, and for variables such as `RIBBON_READTIMEOUT`. Default: `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
+  /** Told of each setting that did not carry over as it was. Default: `process.emitWarning`. */
+  onNote?: (note: string) => void;
+}
+
+/** Settings beside Ribbon's that change what a Java client does. */
+const NOT_READ: readonly [name: RegExp, remark: string][] = [
+  [/^spring\.config\.import$/i, 'not followed; name those files too'],
+  [/^spring\.cloud\.loadbalancer\.(?!zone$|retry\.enabled$|ribbon\.)/i, 'left out: not Ribbon'],
+  [/^feign\.client\.config\..*timeout$/i, "left out, though in Java it replaces Ribbon's timeout"],
+  [/^niws\.loadbalancer\.availabilityFilteringRule\.filter/i, 'left out: see instanceBreaker'],
+];
+
+/**
+ * Reads one client's Ribbon settings from Spring's `.yml` and `.properties` files, as a service
+ * config. Later files win. Throws a `ConfigError` that names the file and line.
+ */
+export function readRibbonConfig(
+  paths: string | readonly string[],
+  clientName: string,
+  options: RibbonFileOptions = {},
+): ServiceConfig {
+  const { profiles = [], env = process.env, onNote = warn } = options;
+  const files = [paths].flat();
+  if (files.length === 0 || !clientName) {
+    throw new ConfigError('', 'readRibbonConfig needs at least one file, and the name of a client');
+  }
+  const notes = new Set<string>();
+  const note = (text: string): void => void notes.add(text);
+  const settings = loadSettings(files, [profiles].flat().flatMap(splitList), env, note);
+  const client = new ClientSettings(settings, clientName, note);
+  checkClient(client, files);
+  for (const property of settings.properties) {
+    const [, remark] = NOT_READ.find(([name]) => name.test(property.name)) ?? [];
+    if (remark) client.remark(property, remark);
+  }
+
+  const ribbon = { rule: ruleOf(client), ...serverSourceOf(client), ...balancerOf(client) };
+  const config: ServiceConfig = {
+    loadBalancingConfig: [{ ribbon }, { round_robin: {} }],
+    methodConfig: [{ name: [{}], ribbon: callPolicyOf(client) }],
+    healthCheckConfig: checksHealth(client) ? { serviceName: '' } : undefined,
+  };
+  for (const text of notes) onNote(text);
+  // Drops the keys that the files do not set.
+  return JSON.parse(JSON.stringify(config)) as ServiceConfig;
+}
+
+function warn(note: string): void {
+  process.emitWarning(note, 'RibbonWarning');
+}
+
+function checkClient(client: ClientSettings, files: readonly string[]): void {
+  if (client.isListed) return;
+  const name = quote(client.client);
+  const likely = closest(client.client, client.clients);
+  const others = [...client.clients].slice(0, 10).map(quote).join(', ');
+  const fix = likely ? `; did you mean ${quote(likely)}?` : others && `; there are for ${others}`;
+  if (client.isEmpty && (likely || !mentionsEureka(client.settings))) {
+    throw new ConfigError(printable(files.join(', ')), `no Ribbon settings for ${name}${fix}`);
+  }
+  if (fix) client.note(`there are no keys for ${name} alone${fix}`);
+}

@@ -1,0 +1,95 @@
+/** Works out the active profiles, and which documents they switch on. */
+import { ConfigError } from '../../support/config-error';
+import { fold } from '../spelling';
+import { quote } from '../wording';
+import { matchesProfiles } from './profile-expression';
+import { problemAt, splitList } from './property';
+import type { Document, Property } from './property';
+
+import type { Settings, Variables } from './settings';
+
+const ON_PROFILE = 'spring.config.activate.on-profile';
+const ON_PLATFORM = 'spring.config.activate.on-cloud-platform';
+/** The form of `ON_PROFILE` up to Spring Boot 2.3. */
+const OLD_ON_PROFILE = 'spring.profiles';
+const MAX_PROFILES = 64;
+
+function conditionOf(document: Document, name: string): Property | undefined {
+  return document.findLast((property) => fold(property.name) === fold(name) && property.value);
+}
+
+export function profileConditionOf(document: Document): Property | undefined {
+  return conditionOf(document, ON_PROFILE) ?? conditionOf(document, OLD_ON_PROFILE);
+}
+
+/** The profiles that the files or the environment select, unless the caller has `chosen`. */
+export function selectedProfiles(base: Settings, chosen: readonly string[]): string[] {
+  if (chosen.length > 0) return [...chosen];
+  const active = base.get('spring.profiles.active');
+  if (active?.value.includes('@')) {
+    throw problemAt(active, `the Java build fills in ${quote(active.value)}; name the profile`);
+  }
+  return splitList(active?.value ?? '');
+}
+
+/**
+ * Adds the profiles that groups and `spring.profiles.include` bring in, the weakest first.
+ * `documentsFor` gives every document that a list of profiles switches on.
+ */
+export function expandProfiles(
+  selected: readonly string[],
+  base: Settings,
+  documentsFor: (profiles: readonly string[]) => Document[],
+): string[] {
+  const profiles = new Set([...base.list('spring.profiles.include'), ...selected]);
+  if (profiles.size === 0) {
+    const defaults = base.list('spring.profiles.default');
+    for (const name of defaults.length > 0 ? defaults : ['default']) profiles.add(name);
+  }
+  const ordered = new Set<string>();
+  const add = (name: string): void => {
+    if (ordered.has(name)) return;
+    if (ordered.add(name).size > MAX_PROFILES) throw tooMany();
+    base.list(`spring.profiles.group.${name}`).forEach(add);
+  };
+  profiles.forEach(add);
+  for (let known = 0; known < ordered.size;) {
+    known = ordered.size;
+    for (const document of documentsFor([...ordered])) {
+      splitList(base.filled(conditionOf(document, 'spring.profiles.include'))?.value ?? '').forEach(
+        add,
+      );
+    }
+  }
+  return [...ordered];
+}
+
+function tooMany(): ConfigError {
+  return new ConfigError('', `more than ${MAX_PROFILES} profiles are active`);
+}
+
+/** One file's documents that apply, the weakest first. */
+export function activeDocuments(
+  documents: readonly Document[],
+  profiles: readonly string[],
+  env: Variables,
+): Document[] {
+  const active = new Set(profiles);
+  const applying = documents.filter((document) => {
+    const condition = profileConditionOf(document);
+    return isOnPlatform(document, env) && (!condition || matchesProfiles(condition, active));
+  });
+  if (documents.some((document) => conditionOf(document, ON_PROFILE))) return applying;
+  // With the old key, the order of the profiles counts, not the order in the file.
+  const ranked = applying.map((document) => {
+    const names = new Set(profileConditionOf(document)?.value.split(/[\s,()&|]+/));
+    return { document, rank: profiles.findLastIndex((profile) => names.has(profile)) };
+  });
+  return ranked.toSorted((a, b) => a.rank - b.rank).map(({ document }) => document);
+}
+
+function isOnPlatform(document: Document, env: Variables): boolean {
+  const wanted = conditionOf(document, ON_PLATFORM);
+  const platform = env.KUBERNETES_SERVICE_HOST === undefined ? 'none' : 'kubernetes';
+  return !wanted || fold(wanted.value.trim()) === platform;
+}
