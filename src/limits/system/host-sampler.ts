@@ -1,0 +1,69 @@
+import { loadavg } from 'node:os';
+import type { Clock, Timer } from '../../support/clock';
+import type { SettingsOf } from '../settings';
+import { cpuMeters } from './cpu';
+import type { CpuMeter } from './cpu';
+
+export const SAMPLE_MS = 1000;
+const LOOP_TICK_MS = 20;
+
+export interface HostReadings {
+  /** From 0 to 1. */
+  readonly cpu: number;
+  readonly load: number;
+  readonly eventLoopDelay: number;
+  /** Samples what these settings need, and nothing else. */
+  watch(settings: SettingsOf<'system'>): void;
+  close(): void;
+}
+
+/** Its timers never keep the process alive. */
+export class HostSampler implements HostReadings {
+  cpu = 0;
+  load = 0;
+  eventLoopDelay = 0;
+  private hostTimer: Timer | undefined = undefined;
+  private loopTimer: Timer | undefined = undefined;
+  private worstDelayAt = 0;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly findMeters: () => CpuMeter[] = cpuMeters,
+  ) {}
+
+  watch({ maxCpu, maxLoad, maxEventLoopDelay }: SettingsOf<'system'>): void {
+    this.close();
+    if (maxCpu !== undefined) this.sampleHost(this.findMeters());
+    else if (maxLoad !== undefined) this.sampleHost([]);
+    if (maxEventLoopDelay !== undefined) this.sampleLoop();
+  }
+
+  close(): void {
+    this.hostTimer?.cancel();
+    this.loopTimer?.cancel();
+  }
+
+  private sampleHost(meters: CpuMeter[], before: ReturnType<CpuMeter>[] = []): void {
+    const times = meters.map((meter) => meter(this.clock.now()));
+    const shares = times.flatMap((time, index) => {
+      const last = before[index];
+      if (!time || !last || time.available <= last.available) return [];
+      return (time.used - last.used) / (time.available - last.available);
+    });
+    if (shares.length > 0) this.cpu = Math.min(1, Math.max(...shares));
+    this.load = loadavg()[0] ?? 0;
+    this.hostTimer = this.clock.after(SAMPLE_MS, () => this.sampleHost(meters, times)).unref();
+  }
+
+  /** The first tick is not measured: it would hold the rest of the program's start against it. */
+  private sampleLoop(dueAt = Infinity, measured = false): void {
+    const now = this.clock.now();
+    const delay = Math.max(0, now - dueAt);
+    if (delay >= this.eventLoopDelay || now - this.worstDelayAt >= SAMPLE_MS) {
+      this.eventLoopDelay = delay;
+      this.worstDelayAt = now;
+    }
+    const tick = (): void => this.sampleLoop(measured ? now + LOOP_TICK_MS : Infinity, true);
+    this.loopTimer = this.clock.after(LOOP_TICK_MS, tick).unref();
+  }
+}
