@@ -1,1 +1,15 @@
+export { createChannel } from './channel/create-channel';
+export type { ChannelRibbonOptions, RibbonOptions } from './channel/options';
+export { register } from './channel/register';
+export { ribbon, ribbonChannel } from './channel/ribbon';
+export { RibbonChannel } from './channel/ribbon-channel';
+export { wrapChannel } from './channel/wrap-channel';
+export type { ServiceConfig } from './config';
+export { readRibbonConfig } from './config';
+export type { RedisClient } from './limits/redis/client';
+export type { Discover, DiscoveredServer } from './resolver/source';
+export type { Instance, Rule, RuleCall, RuleContext, RuleFactory } from './rules/rule';
+export type { Clock } from './support/clock';
 export { ConfigError } from './support/config-error';
+export type { RibbonEvent } from './support/events';
+export type { Snapshot } from './support/snapshot';

@@ -20,6 +20,8 @@ export interface MethodPlan {
 export interface CallOptions {
   /** On the channel's clock: the earliest of the caller's, the parent's and `timeout`. */
   readonly deadline: number;
+  /** The milliseconds that the call had, when it was made, until that deadline. */
+  readonly timeLimit: number;
   readonly host: string | null | undefined;
   readonly parent: ParentCall | null;
   readonly cancelledWithParent: boolean;
@@ -34,6 +36,8 @@ export interface Sender {
   readonly current?: GrpcCall | undefined;
   /** Whether a server is working on the call right now. */
   readonly onTheWire?: boolean;
+  /** Where the call is, for an error message: `on 10.0.0.1:7001`. */
+  describe?(): string;
 }
 
 let callCount = 0;

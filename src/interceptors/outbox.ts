@@ -60,7 +60,10 @@ export class Outbox {
 
   /** Frees everything. A writer that still waits is released, so that its stream can finish. */
   discard(): void {
-    for (const { callback } of this.messages) if (callback) process.nextTick(callback);
+    for (const message of this.messages) {
+      if (message.callback) process.nextTick(message.callback);
+      message.callback = undefined;
+    }
     this.dropBefore(this.length);
   }
 }

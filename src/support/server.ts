@@ -11,4 +11,6 @@ export interface Server {
   /** 0 drains it. */
   readonly weight: number;
   readonly zone?: string;
+  /** From DNS SRV. A server gets calls only while none with a lower number is ready. Default 0. */
+  readonly priority?: number;
 }

@@ -1,0 +1,91 @@
+/** The `ribbon` policy as grpc-js's registry wants it. */
+import { connectivityState, status } from '@grpc/grpc-js';
+import type { ChannelOptions } from '@grpc/grpc-js';
+import { ConfigError } from '../support/config-error';
+import { subchannelAddressToString } from '../support/grpc-internals';
+import type {
+  ChannelControlHelper,
+  Endpoint,
+  LoadBalancer,
+  StatusOr,
+  TypedLoadBalancingConfig,
+} from '../support/grpc-internals';
+import type { Server } from '../support/server';
+import { Balancer } from './balancer';
+import { hubOf, RIBBON, SERVERS_OPTION } from './hub';
+import { refusal } from './picker';
+
+/** Stands in for the target of a plain channel, which grpc-js does not tell a balancer. */
+export const UNKNOWN_TARGET = 'this channel';
+
+/** Accepts anything: if it threw, grpc-js would silently use pick_first. The hub validates. */
+export class RibbonPolicyConfig implements TypedLoadBalancingConfig {
+  constructor(readonly json: object) {}
+
+  static createFromJson(json: unknown): RibbonPolicyConfig {
+    return new RibbonPolicyConfig(Object(json) as object);
+  }
+
+  getLoadBalancerName(): string {
+    return RIBBON;
+  }
+
+  toJsonObject(): object {
+    return { [RIBBON]: this.json };
+  }
+}
+
+export class RibbonPolicy implements LoadBalancer {
+  private balancer: Balancer | undefined = undefined;
+
+  constructor(private readonly helper: ChannelControlHelper) {}
+
+  updateAddressList(
+    endpoints: StatusOr<Endpoint[]>,
+    config: TypedLoadBalancingConfig,
+    options: ChannelOptions,
+  ): boolean {
+    const { [SERVERS_OPTION]: servers, ...lasting } = options;
+    try {
+      const key = (config as RibbonPolicyConfig).json;
+      this.balancer ??= new Balancer(hubOf(UNKNOWN_TARGET, options, key), this.helper, lasting);
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      // Behind a stock resolver on a plain channel, this is the first sight of the config.
+      const pick = () => refusal(status.UNAVAILABLE, `Bad service config: ${error.message}`, true);
+      this.helper.updateState(connectivityState.TRANSIENT_FAILURE, { pick }, error.message);
+      return true;
+    }
+    if (!endpoints.ok) {
+      this.balancer.sourceFailed(endpoints.error.details);
+      return true;
+    }
+    this.balancer.setServers((servers as Server[] | undefined) ?? toServers(endpoints.value));
+    return true;
+  }
+
+  /** Every instance is kept connected, so there is nothing to wake. */
+  exitIdle(): void {}
+
+  resetBackoff(): void {}
+
+  destroy(): void {
+    this.balancer?.destroy();
+    this.balancer = undefined;
+  }
+
+  getTypeName(): string {
+    return RIBBON;
+  }
+}
+
+function toServers(endpoints: readonly Endpoint[]): Server[] {
+  const servers = new Map<string, Server>();
+  for (const { addresses: sockets } of endpoints) {
+    const [first] = sockets;
+    if (!first) continue;
+    const address = 'path' in first ? `unix:${first.path}` : subchannelAddressToString(first);
+    servers.set(address, { address, sockets, weight: 1 });
+  }
+  return [...servers.values()];
+}

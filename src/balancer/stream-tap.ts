@@ -1,0 +1,102 @@
+import { constants } from 'node:http2';
+import { status } from '@grpc/grpc-js';
+import type { Metadata } from '@grpc/grpc-js';
+import type { StreamListener, StreamStatus } from '../support/grpc-internals';
+import type { Dial } from './dial';
+import type { Lease, Outcome } from './lease';
+import type { Ticket } from './ticket';
+
+// A shorter deadline that runs out says more about the caller than about the instance.
+const BLAMING_DEADLINE_MS = 1000;
+// Deadlines arrive rounded to milliseconds, and a little after the caller worked them out.
+const DEADLINE_SLACK_MS = 20;
+
+/** What a final status means for the instance. `waited` is the time that the attempt had. */
+export function outcomeOf(code: status, waited: number): Outcome {
+  switch (code) {
+    case status.OK:
+      return 'ok';
+    case status.UNAVAILABLE:
+      return 'unavailable';
+    case status.CANCELLED:
+      return 'cancelled';
+    case status.DEADLINE_EXCEEDED:
+      return waited >= BLAMING_DEADLINE_MS - DEADLINE_SLACK_MS ? 'deadline' : 'cancelled';
+    default:
+      return 'applicationError';
+  }
+}
+
+export interface TapOwner {
+  now(): number;
+  /** A stream was given up, and nothing at all came over its socket while it waited. */
+  unanswered(dial: Dial, since: number, timedOut: boolean): void;
+}
+
+/** Listens to one HTTP/2 stream, at the only level where grpc-js still shows how it ended. */
+export class StreamTap implements StreamListener {
+  /** Only on a plain channel, where no attempt does the counting. */
+  lease: Lease | undefined = undefined;
+  private gotHeaders = false;
+  private messages = 0;
+  private readonly heardBefore: number;
+  private readonly startedAt: number;
+
+  constructor(
+    private readonly owner: TapOwner,
+    private readonly dial: Dial,
+    private readonly listener: StreamListener,
+    private readonly ticket: Ticket | undefined,
+  ) {
+    this.heardBefore = dial.heard;
+    this.startedAt = owner.now();
+  }
+
+  onReceiveMetadata(metadata: Metadata): void {
+    this.dial.heard++;
+    this.gotHeaders = true;
+    this.listener.onReceiveMetadata(metadata);
+  }
+
+  onReceiveMessage(message: Buffer): void {
+    this.dial.heard++;
+    if (this.lease && ++this.messages === 2) this.lease.streaming();
+    this.listener.onReceiveMessage(message);
+  }
+
+  onReceiveStatus(result: StreamStatus): void {
+    const reset =
+      result.rstCode !== undefined && result.rstCode !== constants.NGHTTP2_REFUSED_STREAM;
+    if (!reset || result.code === status.UNAVAILABLE) return this.finish(result);
+    // A dying connection resets its streams first, and reports its own end a turn of the loop later.
+    setImmediate(() =>
+      setImmediate(() => {
+        const lost = { ...result, code: status.UNAVAILABLE, details: 'Connection dropped' };
+        this.finish(this.dial.over ? lost : result);
+      }),
+    );
+  }
+
+  private finish(result: StreamStatus): void {
+    const { dial, owner, startedAt } = this;
+    const timedOut = result.code === status.DEADLINE_EXCEEDED;
+    if (!timedOut && result.code !== status.CANCELLED) dial.heard++;
+    else if (dial.heard === this.heardBefore) owner.unanswered(dial, startedAt, timedOut);
+    if (this.lease) {
+      const refused = result.rstCode === constants.NGHTTP2_REFUSED_STREAM;
+      const waited = this.messages > 0 ? 0 : owner.now() - startedAt;
+      this.lease.settle(refused ? 'unsent' : outcomeOf(result.code, waited));
+    }
+    if (this.ticket) {
+      // With no reset code to go by, only the absence of any trailers tells a lost connection.
+      const madeUp = result.rstCode !== undefined || (!this.gotHeaders && isEmpty(result.metadata));
+      this.ticket.connectionLost = dial.over && result.code === status.UNAVAILABLE && madeUp;
+    }
+    dial.callEnded();
+    this.listener.onReceiveStatus(result);
+  }
+}
+
+function isEmpty(metadata: Metadata): boolean {
+  return Object.keys(metadata.toJSON()).length === 0;
+}

@@ -1,0 +1,255 @@
+import { status } from '@grpc/grpc-js';
+import type { Metadata, StatusObject } from '@grpc/grpc-js';
+import type { MethodBaseline } from '../balancer/baseline';
+import type { FleetInstance } from '../balancer/instance';
+import type { Timer } from '../support/clock';
+import type { GrpcCall } from '../support/grpc-internals';
+import type { AttemptKind } from '../telemetry/observer';
+import { Attempt } from './attempt';
+import type { AttemptOwner, Cause } from './attempt';
+import type { Call, Sender } from './call';
+import { Hedger } from './hedge';
+import type { HedgeOwner } from './hedge';
+import type { HedgeTiming } from './hedge-timing';
+import type { Losers } from './losers';
+import { pushbackOf, RetryPlan } from './retry-plan';
+import type { Transport } from './transport';
+
+/** What the calls of one method share. */
+export interface Route {
+  readonly transport: Transport;
+  readonly losers: Losers;
+  readonly isUnary: boolean;
+  readonly baseline: MethodBaseline | undefined;
+  readonly hedgeTiming: HedgeTiming | undefined;
+}
+
+interface Failure {
+  readonly attempt: Attempt;
+  readonly result: StatusObject;
+  readonly cause: Cause | undefined;
+}
+
+const BUDGET_SPENT = 'the retry budget is spent';
+
+/** The last stage: runs a call's attempts until one answers or no other is allowed. */
+export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
+  readonly transport: Transport;
+  readonly baseline: MethodBaseline | undefined;
+  readonly readTimeout: number;
+  readonly tried: FleetInstance[] = [];
+  active: Attempt[] = [];
+  current: GrpcCall | undefined = undefined;
+  private attempts = 0;
+  /** Why the call must stay with the attempt that it has. */
+  private commitment: string | undefined = undefined;
+  private readonly idempotent: boolean;
+  private readonly hedger: Hedger | undefined = undefined;
+  private plan: RetryPlan | undefined = undefined;
+  private lastFailure: Failure | undefined = undefined;
+  private backoff: Timer | undefined = undefined;
+
+  constructor(
+    readonly call: Call,
+    private readonly route: Route,
+  ) {
+    const { policy } = call.plan;
+    const { timeLimit } = call.options;
+    this.transport = route.transport;
+    this.baseline = route.baseline;
+    this.readTimeout =
+      policy.readTimeoutIsDefault && timeLimit !== Infinity ? Infinity : policy.readTimeout;
+    this.idempotent = policy.idempotent ?? call.metadata.getOptions().idempotentRequest === true;
+    if (policy.hedge && route.hedgeTiming && this.idempotent) {
+      const limit = Math.min(timeLimit, this.readTimeout);
+      this.hedger = new Hedger(this, policy.hedge, route.hedgeTiming, limit);
+    }
+  }
+
+  get onTheWire(): boolean {
+    return this.active.some((attempt) => attempt.wasSent);
+  }
+
+  run(): void {
+    const { call, transport } = this;
+    call.sender = this;
+    call.onEnd((result) => this.stop(result));
+    transport.budget.countCall(transport.environment.clock.now());
+    this.begin('first', undefined);
+  }
+
+  flush(): void {
+    for (const attempt of this.active) attempt.pump?.flush();
+    if (this.call.outbox.overflowed && !this.commitment && this.onTheWire)
+      this.commitIfBound(this.active[0]!);
+  }
+
+  read(): void {
+    for (const attempt of this.active) attempt.inner?.startRead();
+  }
+
+  describe(): string {
+    const on = this.tried.map(({ address }) => address).join(', ');
+    if (this.onTheWire) return on ? `on ${on}` : 'waiting for an answer';
+    const waiting = this.active.length > 0 ? 'waiting for a connection' : 'waiting to retry';
+    return on ? `${waiting}, after ${on}` : waiting;
+  }
+
+  mayHedge(): boolean {
+    const { fleet, throttle, closed } = this.transport;
+    if (closed || !throttle.allows || this.isExhausted()) return false;
+    return fleet?.selector.hasUntried(this.tried) ?? true;
+  }
+
+  hedge(): void {
+    this.begin('hedge', undefined);
+  }
+
+  attemptSent(attempt: Attempt): void {
+    if (attempt.instance) this.tried.push(attempt.instance);
+    this.hedger?.attemptSent();
+    this.commitIfBound(attempt);
+  }
+
+  attemptHeaders(attempt: Attempt, headers: Metadata): void {
+    attempt.headers = headers;
+    if (!this.route.isUnary || this.commitment) this.commit(attempt, 'its response had begun');
+  }
+
+  attemptMessage(attempt: Attempt, bytes: Buffer): void {
+    const { call } = this;
+    const limit = call.plan.policy.maxResponseMessageBytes;
+    if (bytes.length > limit) {
+      const details = `Response of ${bytes.length} bytes exceeds maxResponseMessageBytes (${limit})`;
+      return call.fail(status.RESOURCE_EXHAUSTED, details);
+    }
+    if (!this.commitment) this.hedger?.answered();
+    this.commit(attempt, 'its response had begun');
+    call.reading = false;
+    // The caller may have cancelled on seeing the headers.
+    if (!call.ended) call.listener.onReceiveMessage(bytes);
+  }
+
+  attemptEnded(attempt: Attempt, result: StatusObject, cause: Cause | undefined): void {
+    if (this.call.ended) return;
+    this.active = this.active.filter((other) => other !== attempt);
+    const failure = { attempt, result, cause };
+    const { policy } = this.call.plan;
+    if (result.code === status.OK) {
+      this.transport.throttle.succeeded();
+      return this.finish(failure);
+    }
+    if (!attempt.wasSent) {
+      // grpc-js has already tried every instance that it could reach.
+      if (this.active.length > 0) return;
+      const unreachable = result.code === status.UNAVAILABLE;
+      if (unreachable && this.lastFailure) return this.giveUp(this.lastFailure, result.details);
+      return this.finish(failure);
+    }
+    this.lastFailure = failure;
+    const retryable =
+      cause === 'readTimeout'
+        ? policy.retriesReadTimeout
+        : policy.retryableStatusCodes.has(result.code);
+    if (!retryable) return this.finish(failure);
+    this.transport.throttle.failed();
+    const obstacle = this.retry(failure);
+    // A hedge that is still in flight may yet answer.
+    if (obstacle && this.active.length === 0) this.giveUp(failure, obstacle);
+  }
+
+  /** Starts or schedules a retry, or returns why there will be none. */
+  private retry(failure: Failure): string | undefined {
+    const { call, transport } = this;
+    const { clock } = transport.environment;
+    if (this.commitment) return this.commitment;
+    if (transport.closed) return 'the channel is closed';
+    if (this.backoff) return undefined;
+    const pushback = pushbackOf(failure.result);
+    if (pushback !== undefined) this.hedger?.stop();
+    if (Number.isNaN(pushback)) return 'the server asked for no retry';
+    const plan = (this.plan ??= new RetryPlan(call.plan.policy, transport));
+    const { instance } = failure.attempt;
+    const step = this.isExhausted() ? undefined : plan.next(instance);
+    if (!step) return 'no attempts are left';
+    const delay = plan.delay(step, this.tried, pushback);
+    if (clock.now() + delay >= call.options.deadline) return 'the deadline is too near';
+    if (!transport.throttle.allows) return 'retryThrottling has stopped retries';
+    if (!transport.budget.spend(call.plan.policy.retryBudget, clock.now())) return BUDGET_SPENT;
+
+    const go = (): void => {
+      this.backoff = undefined;
+      // The instance may have gone, or come back, during the wait.
+      const now = plan.next(instance)!;
+      plan.take(now);
+      this.begin(now.kind, now.pinned);
+    };
+    if (delay === 0) {
+      go();
+    } else {
+      this.hedger?.stop();
+      call.observer?.backingOff(delay);
+      this.backoff = clock.after(delay, go);
+    }
+    return undefined;
+  }
+
+  /** Under the standard `hedgingPolicy`, hedges and retries share one count. */
+  private isExhausted(): boolean {
+    const { hedge } = this.call.plan.policy;
+    return hedge?.maxExtraLoad === Infinity && this.attempts >= hedge.maxAttempts;
+  }
+
+  private begin(kind: AttemptKind, pinned: FleetInstance | undefined): void {
+    const attempt = new Attempt(this, ++this.attempts, kind, pinned);
+    this.active.push(attempt);
+    attempt.start();
+    this.current = attempt.inner;
+  }
+
+  /** Once sent, an attempt that could not be repeated is the call's last. */
+  private commitIfBound(attempt: Attempt): void {
+    if (!this.idempotent) this.commit(attempt, 'the method is not idempotent');
+    else if (this.call.outbox.overflowed)
+      this.commit(attempt, 'it was too large to keep for replay');
+  }
+
+  private commit(attempt: Attempt, reason: string): void {
+    if (!this.commitment) {
+      this.commitment = reason;
+      this.current = attempt.inner;
+      this.hedger?.stop();
+      this.backoff?.cancel();
+      if (this.active.length > 1 || this.active[0] !== attempt) {
+        for (const other of this.active) if (other !== attempt) this.route.losers.dismiss(other);
+        this.active = attempt.done ? [] : [attempt];
+      }
+      // A lone request stays: grpc-js may pick again, and the rule may need a field of it.
+      if (this.call.plan.method.requestStream) this.call.outbox.dropBefore(attempt.pump?.next ?? 0);
+    }
+    const { headers } = attempt;
+    attempt.headers = undefined;
+    if (headers) this.call.listener.onReceiveMetadata(headers);
+  }
+
+  private giveUp(failure: Failure, reason: string): void {
+    this.call.observer?.notRetried(reason, reason === BUDGET_SPENT);
+    this.finish(failure, reason);
+  }
+
+  /** A server's status goes to the caller untouched. One of ours says where the call has been. */
+  private finish({ attempt, result, cause }: Failure, notRetried?: string): void {
+    this.commit(attempt, 'it has ended');
+    if (cause !== 'readTimeout' && !attempt.connectionLost) return this.call.end(result);
+    const on =
+      this.tried.length > 0 ? ` on ${this.tried.map(({ address }) => address).join(', ')}` : '';
+    const why = notRetried ?? `${status[result.code]} is not among the retryable codes`;
+    this.call.end({ ...result, details: `${result.details}${on}; not retried: ${why}` });
+  }
+
+  private stop(result: StatusObject): void {
+    this.hedger?.stop();
+    this.backoff?.cancel();
+    for (const attempt of this.active) attempt.cancel(result);
+  }
+}

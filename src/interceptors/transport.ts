@@ -1,0 +1,68 @@
+import { connectivityState } from '@grpc/grpc-js';
+import type { Channel } from '@grpc/grpc-js';
+import type { Fleet } from '../balancer/fleet';
+import type { Environment } from '../support/environment';
+import { RetryBudget, RetryThrottle } from './retry-budget';
+
+// Over a balancer that is not ours there is no `connectTimeout` key to read.
+const FOREIGN_CONNECT_TIMEOUT_MS = 2000;
+
+interface Waiter {
+  readonly waitForReady: boolean;
+  launch(): void;
+}
+
+/** The wrapped channel, and what all attempts on it share. */
+export class Transport {
+  closed = false;
+  readonly budget = new RetryBudget();
+  readonly throttle = new RetryThrottle();
+  private readonly waiting = new Set<Waiter>();
+  private watching = false;
+
+  constructor(
+    readonly channel: Channel,
+    /** Undefined over a balancer that is not ours. */
+    readonly fleet: Fleet | undefined,
+    readonly environment: Environment,
+  ) {}
+
+  get connectTimeout(): number {
+    return this.fleet?.settings.connectTimeout ?? FOREIGN_CONNECT_TIMEOUT_MS;
+  }
+
+  get isReady(): boolean {
+    return this.channel.getConnectivityState(false) === connectivityState.READY;
+  }
+
+  /**
+   * Another balancer does not say when it sends, so an attempt waits here until the channel has
+   * connected or failed. Otherwise its read timeout would run while the channel connects.
+   */
+  launchWhenConnected(attempt: Waiter): void {
+    this.waiting.add(attempt);
+    this.release([attempt]);
+  }
+
+  stopWaiting(attempt: Waiter): void {
+    this.waiting.delete(attempt);
+  }
+
+  private release(attempts: Iterable<Waiter>): void {
+    const state = this.channel.getConnectivityState(true);
+    const settled = state === connectivityState.READY || state === connectivityState.SHUTDOWN;
+    for (const attempt of attempts) {
+      const failsFast = state === connectivityState.TRANSIENT_FAILURE && !attempt.waitForReady;
+      if ((settled || failsFast) && this.waiting.delete(attempt)) attempt.launch();
+    }
+    if (this.waiting.size === 0 || this.watching) return;
+    this.watching = true;
+    // Asking to connect may itself have changed the state.
+    this.channel.watchConnectivityState(this.channel.getConnectivityState(false), Infinity, () =>
+      process.nextTick(() => {
+        this.watching = false;
+        if (this.waiting.size > 0) this.release(this.waiting);
+      }),
+    );
+  }
+}

@@ -1,0 +1,153 @@
+/**
+ * The default rule: the fewest calls in flight, in turn among equals, with a penalty on an instance
+ * that is slow, silent or failing. A penalty needs real evidence, so a healthy fleet is served as
+ * evenly as by round robin.
+ */
+import type { Instance, Rule, RuleCall, RuleContext } from './rule';
+
+/** What the balancer measures beyond what it shows to a user's rule. */
+export interface MeasuredInstance extends Instance {
+  readonly backlog: { competing(pace: number): number; stall(now: number): number };
+  readonly slowness: { readonly excess: number; readonly certainty: number };
+  readonly failures: { at(now: number): number };
+  readonly applicationErrors: { at(now: number): number };
+}
+
+export interface MeasuredCall extends RuleCall {
+  readonly pace: number;
+  readonly fleetFailureRate: number;
+}
+
+interface Turn {
+  /** Virtual time of its next turn. Each pick adds one over its weight. */
+  due: number;
+  lastPick: number;
+  lastPickAt: number;
+}
+
+// Larger fleets are sampled, so that a pick costs the same at any size.
+const SCAN_LIMIT = 16;
+const SAMPLES = 8;
+// Turns that a passed-over instance may catch up on.
+const CATCH_UP = 4;
+// Calls in flight overstate the wait on a server with spare workers, so slowness must weigh more.
+const SLOWNESS_POWER = 3;
+const NORMAL_STALL = 2;
+// One failure is forgiven, and so is failing about as often as the rest of the fleet.
+const NORMAL_FAILURE_RATE = 0.1;
+const FLEET_FAILURE_FACTOR = 1.5;
+const FAILURE_POWER = 60;
+const FIRST_PROBE_ROUNDS = 2;
+const LONGEST_PROBE_GAP_MS = 5000;
+
+export class AdaptiveRule implements Rule {
+  private turns: Turn[] = [];
+  private instances: readonly Instance[] = [];
+  private lightestWeight = 1;
+  private virtualTime = 0;
+  private picks = 0;
+  private cursor: number;
+  private readonly sampled: MeasuredInstance[] = [];
+
+  constructor(private readonly context: RuleContext) {
+    this.cursor = Math.floor(context.random() * 2 ** 20);
+  }
+
+  update(instances: readonly Instance[]): void {
+    const known = new Map(this.instances.map((instance, index) => [instance, this.turns[index]]));
+    const now = this.context.clock.now();
+    this.lightestWeight = instances.reduce(
+      (least, { weight }) => Math.min(least, weight || least),
+      Infinity,
+    );
+    this.instances = instances;
+    this.turns = instances.map(
+      (instance) =>
+        known.get(instance) ?? {
+          // A random place in the round keeps clients that start together from moving together.
+          due: this.virtualTime + this.context.random() / this.relativeWeight(instance),
+          lastPick: this.picks,
+          lastPickAt: now,
+        },
+    );
+  }
+
+  choose(candidates: readonly MeasuredInstance[], call: MeasuredCall): Instance {
+    const now = this.context.clock.now();
+    const considered = candidates.length > SCAN_LIMIT ? this.sample(candidates) : candidates;
+    let best = considered[0]!;
+    let bestCost = Infinity;
+    let bestDue = Infinity;
+    for (const instance of considered) {
+      const turn = this.turns[instance.position]!;
+      const cost = this.cost(instance, turn, considered, call, now);
+      if (cost < bestCost || (cost === bestCost && turn.due < bestDue)) {
+        best = instance;
+        bestCost = cost;
+        bestDue = turn.due;
+      }
+    }
+    this.takeTurn(best, now);
+    return best;
+  }
+
+  private cost(
+    instance: MeasuredInstance,
+    turn: Turn,
+    peers: readonly MeasuredInstance[],
+    call: MeasuredCall,
+    now: number,
+  ): number {
+    const stall = instance.backlog.stall(now) / NORMAL_STALL;
+    const { excess, certainty } = instance.slowness;
+    let load = this.load(instance, call);
+    if (excess > 0 || stall > 1) {
+      // Only a call can show that it has recovered. The surer the verdict, the rarer the probe.
+      const rounds = (this.picks - turn.lastPick) / this.turns.length;
+      if (load === 0 && stall <= 1 && rounds > FIRST_PROBE_ROUNDS * 2 ** certainty) return 0;
+      if (now - turn.lastPickAt > LONGEST_PROBE_GAP_MS && rounds > FIRST_PROBE_ROUNDS) return 0;
+    }
+    // Instant errors leave an instance idle, which must not draw calls to it.
+    const errors = instance.applicationErrors.at(now);
+    if (errors > 0) load += Math.round(errors * this.meanLoad(peers, call));
+    const normalRate = NORMAL_FAILURE_RATE + FLEET_FAILURE_FACTOR * call.fleetFailureRate;
+    const failing = Math.max(0, instance.failures.at(now) - normalRate);
+    const penalty = SLOWNESS_POWER * excess + FAILURE_POWER * failing;
+    return (load + 1) * Math.max(1, stall) * (penalty > 0 ? Math.exp(penalty) : 1);
+  }
+
+  /** Less than one call per unit of weight is no load, so light traffic follows the weights too. */
+  private load(instance: MeasuredInstance, call: MeasuredCall): number {
+    const load = instance.backlog.competing(call.pace) / this.relativeWeight(instance);
+    return load < 1 ? 0 : load;
+  }
+
+  private meanLoad(instances: readonly MeasuredInstance[], call: MeasuredCall): number {
+    let total = 0;
+    for (const instance of instances) total += this.load(instance, call);
+    return total / instances.length;
+  }
+
+  private relativeWeight({ weight }: Instance): number {
+    return weight > 0 ? weight / this.lightestWeight : 1;
+  }
+
+  /** One candidate in rotation, so that none is overlooked, and the rest at random. */
+  private sample(candidates: readonly MeasuredInstance[]): readonly MeasuredInstance[] {
+    this.cursor = (this.cursor + 1) % candidates.length;
+    this.sampled[0] = candidates[this.cursor]!;
+    for (let index = 1; index < SAMPLES; index++) {
+      this.sampled[index] = candidates[Math.floor(this.context.random() * candidates.length)]!;
+    }
+    return this.sampled;
+  }
+
+  private takeTurn(instance: Instance, now: number): void {
+    const turn = this.turns[instance.position]!;
+    const stride = 1 / this.relativeWeight(instance);
+    this.virtualTime = Math.max(this.virtualTime, turn.due);
+    turn.due = Math.max(turn.due, this.virtualTime - CATCH_UP) + stride;
+    turn.lastPick = ++this.picks;
+    turn.lastPickAt = now;
+  }
+}
