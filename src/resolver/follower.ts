@@ -105,7 +105,6 @@ export class Follower<Value> {
   }
 
   private rest(): void {
-    this.round?.abort();
     this.recover();
     if (this.interval === Infinity) return this.timer?.cancel();
     this.restingSince = this.environment.clock.now();
@@ -113,14 +112,16 @@ export class Follower<Value> {
       this.hurries = 0;
       this.start();
     });
+    this.round?.abort();
   }
 
   private retry(reason: string): void {
-    this.round?.abort();
     const backoff = { ...RETRY, max: Math.min(RETRY.max, this.interval) };
     const delay = backoffDelay(backoff, this.retries++, this.environment.random);
     this.setTimer(delay, () => this.start());
     this.fail(reason);
+    // Last, since it runs the user's listeners, which may close this follower.
+    this.round?.abort();
   }
 
   private fail(reason: string): void {

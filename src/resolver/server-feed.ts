@@ -114,11 +114,12 @@ function chooseSource(
 function areSameServers(before: readonly Server[], after: readonly Server[]): boolean {
   if (before.length !== after.length) return false;
   const byAddress = new Map(before.map((server) => [server.address, server]));
-  return after.every(({ address, weight, zone, sockets }) => {
+  return after.every(({ address, weight, zone, priority, sockets }) => {
     const old = byAddress.get(address);
     return (
       old?.weight === weight &&
       old.zone === zone &&
+      old.priority === priority &&
       old.sockets.map(formatAddress).join() === sockets.map(formatAddress).join()
     );
   });

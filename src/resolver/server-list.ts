@@ -1,6 +1,7 @@
 /** Checks what a source answered. Nothing about it is taken on trust. */
 import * as v from 'valibot';
 import type { Server } from '../support/server';
+import { count } from '../support/values';
 import { formatAddress, parseAddress, splitAddresses } from './address';
 import { SourceError, quote, reasonOf, valueOrError } from './source';
 
@@ -48,12 +49,18 @@ export function summarize(problems: readonly string[]): string {
   return problems.length > 3 ? `${shown}; and ${problems.length - 3} more` : shown;
 }
 
-const KEYS = ['address', 'weight', 'zone', 'alternateAddress'] as const;
+const KEYS = ['address', 'weight', 'zone', 'priority', 'alternateAddress'] as const;
 const KEYS_BY_LOWER_CASE = new Map(KEYS.map((key) => [key.toLowerCase(), key]));
 type Fields = Partial<Record<(typeof KEYS)[number], unknown>>;
 
 function readEntry(entry: unknown, problems: string[]): Server {
-  const { address, weight = 1, zone = '', alternateAddress } = readFields(entry, problems);
+  const {
+    address,
+    weight = 1,
+    zone = '',
+    priority = 0,
+    alternateAddress,
+  } = readFields(entry, problems);
   if (typeof address !== 'string') {
     throw new SourceError('an entry is neither "host:port" nor an object with an "address"');
   }
@@ -61,11 +68,19 @@ function readEntry(entry: unknown, problems: string[]): Server {
     throw new SourceError(`the weight of ${quote(address)} is wrong: ${WEIGHT_HELP}`);
   }
   if (typeof zone !== 'string') throw new SourceError(`the zone of ${quote(address)} is not text`);
+  if (!v.is(count, priority)) {
+    throw new SourceError(`the priority of ${quote(address)} is not a whole number from 0`);
+  }
   const socket = parseAddress(address);
   const sockets = [socket];
   if (typeof alternateAddress === 'string') sockets.push(parseAddress(alternateAddress));
-  const server = { address: formatAddress(socket), sockets, weight };
-  return zone === '' ? server : { ...server, zone };
+  return {
+    address: formatAddress(socket),
+    sockets,
+    weight,
+    ...(zone !== '' && { zone }),
+    ...(priority > 0 && { priority }),
+  };
 }
 
 function readFields(entry: unknown, problems: string[]): Fields {

@@ -8,6 +8,8 @@ export type DiscoveredServer =
       /** Its share under the weighted rules; 0 drains it. Default: 1. */
       readonly weight?: number;
       readonly zone?: string;
+      /** It gets calls only while no server with a lower number is ready. Default: 0. */
+      readonly priority?: number;
       /** The same server's `ip:port` in the other IP family, tried after `address`. */
       readonly alternateAddress?: string;
     };

@@ -14,6 +14,11 @@ const TIMEOUT_MS = 60_000;
 /** A busy service answers every blocking query at once. */
 const MIN_QUERY_GAP_MS = 200;
 
+const ADVICE = {
+  403: 'the token must be valid, with service:read and node:read',
+  500: 'the cluster may have no leader, or no path to the datacenter',
+};
+
 export const consulSchema = v.strictObject({
   type: v.literal('consul'),
   url: v.optional(
@@ -38,7 +43,6 @@ export function consulSource(
 ): Source {
   const { token, tag, datacenter } = settings;
   const headers = token ? { 'x-consul-token': token } : undefined;
-  const advice = { 403: 'the token must be valid, with service:read and node:read' };
   return {
     async *discover(serviceName, { signal }) {
       const url = urlUnder(settings.url, 'v1', 'health', 'service', serviceName);
@@ -47,7 +51,14 @@ export function consulSource(
       let index = 0;
       for (;;) {
         const nextQueryAt = clock.now() + MIN_QUERY_GAP_MS;
-        const reply = await getJson({ url, headers, advice, timeoutMs: TIMEOUT_MS, clock, signal });
+        const reply = await getJson({
+          url,
+          headers,
+          advice: ADVICE,
+          timeoutMs: TIMEOUT_MS,
+          clock,
+          signal,
+        });
         yield readConsulReply(reply.json);
         const latest = Number(reply.headers['x-consul-index']);
         // Behind a proxy that drops the header nothing can block, so the feed polls instead.

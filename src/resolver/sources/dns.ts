@@ -137,11 +137,15 @@ export function namesToTry(name: string, resolvConf: string): string[] {
 export function readSrv(records: readonly SrvRecord[]): DiscoveredServers {
   // The root as a target says that the service is not offered.
   const offered = records.filter(({ name }) => name !== '' && name !== '.');
-  const best = offered.reduce((lowest, { priority }) => Math.min(lowest, priority), Infinity);
-  const chosen = offered.filter(({ priority }) => priority === best);
-  const isWeighted = chosen.some(({ weight }) => weight > 0);
-  return chosen.map(({ name, port, weight }) => ({
-    address: joinHostPort(name, port),
-    weight: isWeighted ? weight || RARELY : 1,
-  }));
+  const weighted = new Set(
+    offered.filter(({ weight }) => weight > 0).map(({ priority }) => priority),
+  );
+  // Sorted, so that a target that is listed twice keeps its best priority.
+  return offered
+    .sort((a, b) => a.priority - b.priority)
+    .map(({ name, port, weight, priority }) => ({
+      address: joinHostPort(name, port),
+      weight: weighted.has(priority) ? weight || RARELY : 1,
+      priority,
+    }));
 }

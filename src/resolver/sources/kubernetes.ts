@@ -21,24 +21,37 @@ const EXPIRED = 410;
 
 const optionalText = (description: string) => v.optional(v.pipe(text, v.description(description)));
 
-export const kubernetesSchema = v.strictObject({
-  type: v.literal('kubernetes'),
-  namespace: v.optional(
-    v.pipe(
-      v.string(),
-      v.regex(OBJECT_NAME, 'expected lower-case letters, digits and hyphens'),
-      v.description('The namespace of the Service. Default: that of the pod, else "default".'),
+export const kubernetesSchema = v.pipe(
+  v.strictObject({
+    type: v.literal('kubernetes'),
+    namespace: v.optional(
+      v.pipe(
+        v.string(),
+        v.regex(OBJECT_NAME, 'expected lower-case letters, digits and hyphens'),
+        v.description('The namespace of the Service. Default: that of the pod, else "default".'),
+      ),
     ),
+    portName: optionalText(
+      'The name of the port. Default: the only port, else the one named grpc.',
+    ),
+    url: v.optional(
+      v.pipe(registryUrl, v.description('The API server. Default: the in-cluster one.')),
+    ),
+    tokenFile: optionalText(
+      "A bearer token's file. Default: the pod's, for the in-cluster URL only.",
+    ),
+    caFile: optionalText(
+      "The CA to trust, as PEM. Default: the pod's, for the in-cluster URL only.",
+    ),
+  }),
+  v.forward(
+    v.check(
+      ({ url = '', caFile }) => caFile === undefined || !/^\s*http:/i.test(url),
+      'a CA needs an https:// URL',
+    ),
+    ['caFile'],
   ),
-  portName: optionalText('The name of the port. Default: the only port, else the one named grpc.'),
-  url: v.optional(
-    v.pipe(registryUrl, v.description('The API server. Default: the in-cluster one.')),
-  ),
-  tokenFile: optionalText(
-    "A bearer token's file. Default: the pod's, for the in-cluster URL only.",
-  ),
-  caFile: optionalText("The CA to trust, as PEM. Default: the pod's, for the in-cluster URL only."),
-});
+);
 
 type Settings = v.InferOutput<typeof kubernetesSchema>;
 /** Prepares a request for the Service's slices. */
