@@ -30,16 +30,17 @@ export function locate(text: string, errorPath: string): string {
     const here = fold(formatPath(path));
     if (wanted.startsWith(here) && /^($|[.[])/.test(wanted.slice(here.length))) found = offset;
   });
-  return positionOf(text, found).join(':');
+  return positionOf(text, found);
 }
 
 /** Text that is not JSON. */
 export class JsonSyntaxError extends ConfigError {
   constructor(
-    readonly position: readonly [line: number, column: number],
-    cause: string,
+    /** `LINE:COLUMN` */
+    readonly position: string,
+    readonly problem: string,
   ) {
-    super('', `not valid JSON at line ${position[0]}, column ${position[1]}: ${cause}`);
+    super('', `not valid JSON at line ${position.replace(':', ', column ')}: ${problem}`);
   }
 }
 
@@ -77,9 +78,9 @@ function syntaxCause(text: string, offset: number): string {
   return `unexpected ${quote(found)}${/['“”]/.test(found) ? '; use straight double quotes' : ''}`;
 }
 
-function positionOf(text: string, offset: number): [line: number, column: number] {
+function positionOf(text: string, offset: number): string {
   const lines = text.slice(0, offset).split(/\r\n?|\n/);
-  return [lines.length, lines.at(-1)!.length + 1];
+  return `${lines.length}:${lines.at(-1)!.length + 1}`;
 }
 
 /** Calls `visit` for each key and list item of valid JSON, in order. */

@@ -8,12 +8,15 @@ import { checkDepth, MAX_VALUES } from './bounds';
 import { alternatives, entryOf, keysOf, wordsOf } from './shape';
 import type { Shape } from './shape';
 import { fold } from './spelling';
-import { canonicalKey, likelyFix } from './unknown-key';
+import { canonicalKey, likelyFix, wrapperFix } from './unknown-key';
 import { describeValue, formatPath, isRecord } from './wording';
 import type { Path } from './wording';
 
 /** The keys whose value decides which other keys an object has. */
 const DISCRIMINATORS = ['type', 'name', 'strategy'];
+
+/** valibot would leave these out of a record without a word. */
+const DROPPED_KEYS = ['__proto__', 'constructor', 'prototype'];
 
 export function respell(schema: v.GenericSchema, input: unknown, warnings: string[]): unknown {
   return new Respeller(warnings).copy(input, alternatives(schema), []);
@@ -57,20 +60,23 @@ class Respeller {
     for (const [written, value] of Object.entries(object)) {
       const key = canonicalKey(written, known) ?? written;
       const here = [...path, key];
+      if (DROPPED_KEYS.includes(key) && !isClosed) {
+        throw new ConfigError(formatPath(here), 'JavaScript reserves this key');
+      }
       // In the standard's JSON, null is a field left out.
       const isAbsent = value === undefined || (value === null && !here.includes('ribbon'));
       if (isAbsent) this.count(1);
-      else if (isClosed && !known.includes(key)) this.unknownKey(written, known, path);
+      else if (isClosed && !known.includes(key)) this.unknownKey(written, value, known, path);
       else if (copy.has(key)) throw new ConfigError(formatPath(here), 'stands twice; keep one');
       else copy.set(key, this.copy(value, entryOf(shapes, key), here));
     }
     return Object.fromEntries(copy);
   }
 
-  private unknownKey(key: string, known: readonly string[], parent: Path): void {
+  private unknownKey(key: string, value: unknown, known: readonly string[], parent: Path): void {
     this.count(UNKNOWN_KEY_COST);
     const path = formatPath([...parent, key]);
-    const fix = likelyFix(key, known);
+    const fix = likelyFix(key, known) ?? wrapperFix(value, known);
     // gRPC's own parts may gain fields. But a name with a key dropped would match more methods.
     if (fix === undefined && !parent.includes('ribbon') && !parent.includes('name')) {
       this.warnings.push(`${path}: grpc-ribbon does not use this key`);

@@ -2,6 +2,7 @@
 import { callPolicySchema, methodEntrySchema } from './method-schema';
 import { balancerSchema, serviceConfigSchema } from './schema';
 import { closest, fold } from './spelling';
+import { isRecord } from './wording';
 
 /** Ribbon's and grpc-js's names for our keys. Letter case, `-` and `_` need no entry. */
 const ALIASES = new Map([
@@ -49,4 +50,10 @@ export function likelyFix(key: string, known: readonly string[]): string | undef
   if (nearby) return `did you mean ${nearby}?`;
   const elsewhere = closest(key, homes?.flatMap(([, keys]) => keys) ?? []);
   return elsewhere && `did you mean ${elsewhere}, ${homesOf(elsewhere).join(' or ')}?`;
+}
+
+/** For a key that wraps what should stand beside it, as in `{ serviceConfig: { methodConfig } }`. */
+export function wrapperFix(value: unknown, known: readonly string[]): string | undefined {
+  const inner = isRecord(value) ? known.find((key) => Object.hasOwn(value, key)) : undefined;
+  return inner && `move ${inner} out of it`;
 }

@@ -3,7 +3,7 @@
 export type Path = readonly (string | number)[];
 
 const LONGEST_VALUE = 80;
-const SECRET_KEY = /(token|password|secret|url)$/i;
+const SECRET_KEY = /(token|password|secret|url|^overrides)$/i;
 
 /** `methodConfig[0].ribbon.readTimeout` */
 export function formatPath(path: Path): string {

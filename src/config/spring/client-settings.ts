@@ -2,7 +2,7 @@
 import { ConfigError } from '../../support/config-error';
 import { closest, fold } from '../spelling';
 import { printable } from '../wording';
-import { remarkAt } from './property';
+import { problemAt, remarkAt } from './property';
 import type { Note, Property } from './property';
 import { javaOnlyKeys, MAPPED_KEYS } from './ribbon-keys';
 import type { MappedKey } from './ribbon-keys';
@@ -81,10 +81,14 @@ export class ClientSettings {
     else this.strays.set(fold(property.name), { property, key });
   }
 
-  /** Catches `stock.ribon.ReadTimeout`. */
+  /** Catches `stock.ribon.ReadTimeout`, and `ReadTimeout:5` in YAML, which is text and no key. */
   private checkPrefix(property: Property, isOwn: (name: string) => boolean): void {
     const steps = property.name.split('.');
     const [key = '', word = ''] = [steps.pop(), steps.pop()];
+    const isBlock = /^ribbon$/i.test(key) && (word === '' || isOwn([...steps, word].join('.')));
+    if (isBlock && /[:=]/.test(property.value)) {
+      throw problemAt(property, 'expected keys under it, each with a space after the colon');
+    }
     const isOurs = steps.length === 0 || isOwn(steps.join('.'));
     if (isOurs && BY_SPELLING.has(fold(key)) && closest(word, ['ribbon'], 1)) {
       this.misspelt.push([property, [...steps, 'ribbon', key].join('.')]);

@@ -1,6 +1,6 @@
 /** Reads Spring's files, and those of their profiles, into one list of properties. */
-import { existsSync } from 'node:fs';
-import { extname, resolve } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname, extname, resolve } from 'node:path';
 import { ConfigError } from '../../support/config-error';
 import { readTextFile } from '../text-file';
 import { printable, quote } from '../wording';
@@ -35,7 +35,8 @@ export function loadSettings(
 
   const given = paths.flatMap(load);
   const base = new Settings(given.filter((document) => !profileConditionOf(document)).flat(), env);
-  const selected = selectedProfiles(base, chosen);
+  const profilesMatter = given.some(profileConditionOf) || paths.some(hasProfileFiles);
+  const selected = chosen.length > 0 || !profilesMatter ? chosen : selectedProfiles(base);
   const profiles = expandProfiles(selected, base, documentsFor);
   const settings = new Settings(documentsFor(profiles).flat(), env);
 
@@ -68,6 +69,16 @@ function withProfileFiles(paths: readonly string[], profiles: readonly string[])
       .filter((path) => !given.has(resolve(path)) && existsSync(path));
     return [paths[index]!, ...ofProfiles];
   });
+}
+
+function hasProfileFiles(path: string): boolean {
+  const start = `${basename(stemOf(path))}-`;
+  try {
+    return readdirSync(dirname(path)).some((name) => name.startsWith(start));
+  } catch {
+    // A folder that cannot be listed may still hold them.
+    return true;
+  }
 }
 
 function stemOf(path: string): string {

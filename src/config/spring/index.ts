@@ -18,14 +18,6 @@ export interface RibbonFileOptions {
   onNote?: (note: string) => void;
 }
 
-/** Settings beside Ribbon's that change what a Java client does. */
-const NOT_READ: readonly [name: RegExp, remark: string][] = [
-  [/^spring\.config\.import$/i, 'not followed; name those files too'],
-  [/^spring\.cloud\.loadbalancer\.(?!zone$|retry\.enabled$|ribbon\.)/i, 'left out: not Ribbon'],
-  [/^feign\.client\.config\..*timeout$/i, "left out, though in Java it replaces Ribbon's timeout"],
-  [/^niws\.loadbalancer\.availabilityFilteringRule\.filter/i, 'left out: see instanceBreaker'],
-];
-
 /**
  * Reads one client's Ribbon settings from Spring's `.yml` and `.properties` files, as a service
  * config. Later files win. Throws a `ConfigError` that names the file and line.
@@ -45,10 +37,7 @@ export function readRibbonConfig(
   const settings = loadSettings(files, [profiles].flat().flatMap(splitList), env, note);
   const client = new ClientSettings(settings, clientName, note);
   checkClient(client, files);
-  for (const property of settings.properties) {
-    const [, remark] = NOT_READ.find(([name]) => name.test(property.name)) ?? [];
-    if (remark) client.remark(property, remark);
-  }
+  noteNeighbours(client);
 
   const ribbon = { rule: ruleOf(client), ...serverSourceOf(client), ...balancerOf(client) };
   const config: ServiceConfig = {
@@ -75,4 +64,25 @@ function checkClient(client: ClientSettings, files: readonly string[]): void {
     throw new ConfigError(printable(files.join(', ')), `no Ribbon settings for ${name}${fix}`);
   }
   if (fix) client.note(`there are no keys for ${name} alone${fix}`);
+}
+
+/** Settings beside Ribbon's that change what the Java client does. */
+function noteNeighbours(client: ClientSettings): void {
+  const feignClients = ['default', client.client.toLowerCase()];
+  for (const property of client.settings.properties) {
+    const name = property.name.toLowerCase();
+    const feignClient = /^feign\.client\.config\.(.+)\.[\w-]+timeout$/.exec(name)?.[1] ?? '';
+    if (name === 'spring.config.import') {
+      client.remark(property, 'not followed; name those files too');
+    } else if (feignClients.includes(feignClient)) {
+      client.remark(property, "left out, though in Java it replaces Ribbon's timeout");
+    } else if (/^spring\.cloud\.loadbalancer\.(?!zone$|retry\.enabled$|ribbon\.)/.test(name)) {
+      client.remark(
+        property,
+        "left out: Spring Cloud LoadBalancer's keys are carried over by hand",
+      );
+    } else if (name.startsWith('niws.') && name.endsWith('.filtercircuittripped')) {
+      client.remark(property, 'left out: see instanceBreaker');
+    }
+  }
 }

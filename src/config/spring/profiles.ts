@@ -14,17 +14,20 @@ const ON_PLATFORM = 'spring.config.activate.on-cloud-platform';
 const OLD_ON_PROFILE = 'spring.profiles';
 const MAX_PROFILES = 64;
 
-function conditionOf(document: Document, name: string): Property | undefined {
-  return document.findLast((property) => fold(property.name) === fold(name) && property.value);
+function propertyOf(document: Document, name: string): Property | undefined {
+  const wanted = fold(name);
+  return document.findLast(
+    (property) =>
+      /^spring\./i.test(property.name) && fold(property.name) === wanted && property.value,
+  );
 }
 
 export function profileConditionOf(document: Document): Property | undefined {
-  return conditionOf(document, ON_PROFILE) ?? conditionOf(document, OLD_ON_PROFILE);
+  return propertyOf(document, ON_PROFILE) ?? propertyOf(document, OLD_ON_PROFILE);
 }
 
-/** The profiles that the files or the environment select, unless the caller has `chosen`. */
-export function selectedProfiles(base: Settings, chosen: readonly string[]): string[] {
-  if (chosen.length > 0) return [...chosen];
+/** The profiles that the files or the environment select. */
+export function selectedProfiles(base: Settings): string[] {
   const active = base.get('spring.profiles.active');
   if (active?.value.includes('@')) {
     throw problemAt(active, `the Java build fills in ${quote(active.value)}; name the profile`);
@@ -49,23 +52,20 @@ export function expandProfiles(
   const ordered = new Set<string>();
   const add = (name: string): void => {
     if (ordered.has(name)) return;
-    if (ordered.add(name).size > MAX_PROFILES) throw tooMany();
+    if (ordered.add(name).size > MAX_PROFILES) {
+      throw new ConfigError('', `more than ${MAX_PROFILES} profiles are active`);
+    }
     base.list(`spring.profiles.group.${name}`).forEach(add);
   };
   profiles.forEach(add);
   for (let known = 0; known < ordered.size;) {
     known = ordered.size;
     for (const document of documentsFor([...ordered])) {
-      splitList(base.filled(conditionOf(document, 'spring.profiles.include'))?.value ?? '').forEach(
-        add,
-      );
+      const included = base.filled(propertyOf(document, 'spring.profiles.include'));
+      splitList(included?.value ?? '').forEach(add);
     }
   }
   return [...ordered];
-}
-
-function tooMany(): ConfigError {
-  return new ConfigError('', `more than ${MAX_PROFILES} profiles are active`);
 }
 
 /** One file's documents that apply, the weakest first. */
@@ -79,7 +79,7 @@ export function activeDocuments(
     const condition = profileConditionOf(document);
     return isOnPlatform(document, env) && (!condition || matchesProfiles(condition, active));
   });
-  if (documents.some((document) => conditionOf(document, ON_PROFILE))) return applying;
+  if (documents.some((document) => propertyOf(document, ON_PROFILE))) return applying;
   // With the old key, the order of the profiles counts, not the order in the file.
   const ranked = applying.map((document) => {
     const names = new Set(profileConditionOf(document)?.value.split(/[\s,()&|]+/));
@@ -89,7 +89,7 @@ export function activeDocuments(
 }
 
 function isOnPlatform(document: Document, env: Variables): boolean {
-  const wanted = conditionOf(document, ON_PLATFORM);
+  const wanted = propertyOf(document, ON_PLATFORM);
   const platform = env.KUBERNETES_SERVICE_HOST === undefined ? 'none' : 'kubernetes';
   return !wanted || fold(wanted.value.trim()) === platform;
 }

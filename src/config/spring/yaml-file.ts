@@ -128,6 +128,8 @@ class YamlReader {
   private textOf(node: unknown): string {
     if (!this.yaml.isScalar(node)) return '';
     const text = node.source ?? '';
+    // An unquoted `!prod` is a tag to YAML, and would leave its document with no condition.
+    if (node.tag?.startsWith('!')) return `${node.tag} ${text}`;
     return node.type === 'PLAIN' && /^(~|null)$/i.test(text) ? '' : text;
   }
 
