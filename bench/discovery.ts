@@ -130,7 +130,7 @@ export async function run(): Promise<void> {
   console.log('| --- | ---: | ---: |');
   for (const start of [kubernetes, consul, file]) {
     const times = await measure(await start());
-    const [median, worst] = [times[CHANGES >> 1]!, times.at(-1)!].map((time) => time.toFixed(1));
+    const [median, worst] = [CHANGES >> 1, -1].map((rank) => times.at(rank)?.toFixed(1));
     console.log(`| ${start.name} | ${median} | ${worst} |`);
   }
 }

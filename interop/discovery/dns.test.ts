@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { Resolver } from 'node:dns/promises';
+import dns, { Resolver } from 'node:dns/promises';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startFeed } from '../../test/resolver/feed';
+import { replace, startFeed } from '../../test/resolver/feed';
 import { afterTest } from '../../test/support/cleanup';
 import { configOf, connect } from '../../test/support/client';
 import { unary } from '../../test/support/echo';
@@ -84,6 +84,24 @@ describe('discovery through dnsmasq', () => {
     await followUnderLoad({ ...fleet, balancer, target: 'ribbon:///stock.test' });
   });
 
+  it('follows a plain host:port target with no failed call', async () => {
+    const { port, ...fleet } = await startARecordFleet();
+    // grpc-js uses the system's lookup, which only root could point at dnsmasq.
+    const resolver = new Resolver({ timeout: 200, tries: 1 });
+    resolver.setServers([fleet.registry.address]);
+    replace(dns, 'lookup', async (name: string) =>
+      (await resolver.resolve4(name)).map((address) => ({ address, family: 4 })),
+    );
+    const balancer = { serverListRefreshInterval: INTERVAL };
+    // A failed lookup by grpc-js's own resolver gives no warning.
+    await followUnderLoad({
+      ...fleet,
+      balancer,
+      target: `stock.test:${port}`,
+      ignoreWarnings: true,
+    });
+  });
+
   it('follows SRV records with no failed call', async () => {
     const { servers } = await startServers(4);
     const dnsmasq = await createDnsmasq();
@@ -97,7 +115,8 @@ describe('discovery through dnsmasq', () => {
     const discovery = { ...srv, servers: [dnsmasq.address] };
     await followUnderLoad({
       registry: { ...dnsmasq, list },
-      mayWarn: true,
+      // Each change of the list is an outage as well.
+      ignoreWarnings: true,
       servers,
       balancer: { discovery, serverListRefreshInterval: INTERVAL },
       firstCallWithin: INTERVAL + 1000,

@@ -21,15 +21,15 @@ export interface Scenario {
   servers: TestServer[];
   balancer: object;
   target?: string;
-  /** The registry restarts to change its list, so warnings cannot be counted. */
-  mayWarn?: boolean;
+  /** Leaves out the check that there is one warning, and only for the outage. */
+  ignoreWarnings?: boolean;
   /** The promised time from a listing to the new instance's first call, in milliseconds. */
   firstCallWithin: number;
 }
 
 /** Scales up, scales down and restarts the registry, under writes that are never retried. */
 export async function followUnderLoad(scenario: Scenario): Promise<void> {
-  const { registry, balancer, target, mayWarn, firstCallWithin } = scenario;
+  const { registry, balancer, target, ignoreWarnings, firstCallWithin } = scenario;
   const [a, b, c, d] = scenario.servers;
   await registry.list([a, b]);
   const setUp = { target, clock: systemClock };
@@ -64,13 +64,13 @@ export async function followUnderLoad(scenario: Scenario): Promise<void> {
   await until(() => channel.snapshot().instances.length === 2);
   await moreCalls();
   const callsToRemoved = a.arrivals.length;
-  if (!mayWarn) assert.deepEqual(warnings(), []);
+  if (!ignoreWarnings) assert.deepEqual(warnings(), []);
 
   await registry.stop();
-  await until(() => warnings().length > 0);
+  if (!ignoreWarnings) await until(() => warnings().length > 0);
   const stoppedAt = performance.now();
   await until(() => performance.now() - stoppedAt > 1000);
-  if (!mayWarn) assert.equal(warnings().length, 1, warnings().join('\n'));
+  if (!ignoreWarnings) assert.equal(warnings().length, 1, warnings().join('\n'));
   await registry.start();
   const delayAfterRestart = await scaleUp(b, c, d);
   await moreCalls();

@@ -89,8 +89,16 @@ function readFields(entry: unknown, problems: string[]): Fields {
   const fields: Fields = {};
   for (const name of Object.keys(entry)) {
     const key = KEYS_BY_LOWER_CASE.get(name.toLowerCase());
-    if (key) fields[key] = Reflect.get(entry, name) ?? undefined;
+    if (key) fields[key] = readValue(key, Reflect.get(entry, name));
     else problems.push(reasonOf(`${quote(name)} is not a key: use address, weight or zone`));
   }
   return fields;
+}
+
+/** Templates quote numbers, and leave a zone such as 1 unquoted. */
+function readValue(key: keyof Fields, value: unknown): unknown {
+  if (key === 'zone' && typeof value === 'number') return String(value);
+  const isNumeric = key === 'weight' || key === 'priority';
+  if (isNumeric && typeof value === 'string' && /^\d+(?:\.\d+)?$/.test(value)) return Number(value);
+  return value ?? undefined;
 }

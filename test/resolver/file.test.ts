@@ -77,6 +77,13 @@ describe('the file source', () => {
     assert.deepEqual([lists[0][0].weight, warnings], [2, []]);
   });
 
+  it('reads a quoted weight and an unquoted zone', async () => {
+    write(path, { address: A, weight: '2.5', zone: 1 });
+    const { shows, lists } = follow();
+    await shows(A);
+    assert.deepEqual([lists[0][0].weight, lists[0][0].zone], [2.5, '1']);
+  });
+
   for (const [reason, prepare] of [
     [/servers.json.*ENOENT/, () => {}],
     [/not a regular file/, () => mkdirSync(path)],
