@@ -23,7 +23,7 @@ export class Outbox {
   replayable = true;
   /** It holds more than a stream may keep for replay. */
   overflowed = false;
-  private messages: OutgoingMessage[] = [];
+  private readonly messages: OutgoingMessage[] = [];
   private dropped = 0;
   private heldBytes = 0;
 
@@ -53,9 +53,11 @@ export class Outbox {
     this.replayable = false;
     if (this.pool) this.pool.bytes -= this.heldBytes;
     this.heldBytes = 0;
-    if (index <= this.dropped) return;
-    this.messages = this.messages.slice(index - this.dropped);
-    this.dropped = index;
+    // One whose writer still waits stays, so that `discard` can release the writer.
+    const kept = this.messages.findIndex(
+      (message, at) => this.dropped + at >= index || message.callback,
+    );
+    this.dropped += this.messages.splice(0, kept < 0 ? Infinity : kept).length;
   }
 
   /** Frees everything. A writer that still waits is released, so that its stream can finish. */

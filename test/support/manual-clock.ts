@@ -8,7 +8,8 @@ interface Pending {
 
 /** A clock that moves only when a test says so. */
 export class ManualClock implements Clock {
-  private readonly pending = new Set<Pending>();
+  // Latest first, so that the next timer is popped from the end.
+  private readonly pending: Pending[] = [];
 
   constructor(private time = 0) {}
 
@@ -18,9 +19,12 @@ export class ManualClock implements Clock {
 
   after(delayMs: number, callback: () => void): Timer {
     const entry = { at: this.time + Math.max(0, delayMs), callback, keepsAlive: true };
-    this.pending.add(entry);
+    this.pending.splice(this.firstDueBy(entry.at), 0, entry);
     return {
-      cancel: () => void this.pending.delete(entry),
+      cancel: () => {
+        const index = this.pending.indexOf(entry, this.firstDueBy(entry.at));
+        if (index >= 0) this.pending.splice(index, 1);
+      },
       unref() {
         entry.keepsAlive = false;
         return this;
@@ -31,11 +35,8 @@ export class ManualClock implements Clock {
   /** Runs every timer that falls due, in order, each at its own time. */
   advance(milliseconds: number): void {
     const end = this.time + milliseconds;
-    for (;;) {
-      let next: Pending | undefined;
-      for (const entry of this.pending) if (!next || entry.at < next.at) next = entry;
-      if (!next || next.at > end) break;
-      this.pending.delete(next);
+    while (this.pending.length > 0 && this.pending.at(-1)!.at <= end) {
+      const next = this.pending.pop()!;
       this.time = next.at;
       next.callback();
     }
@@ -44,12 +45,22 @@ export class ManualClock implements Clock {
 
   /** Timers that have neither fired nor been cancelled. */
   get timers(): number {
-    return this.pending.size;
+    return this.pending.length;
   }
 
   /** The time left on each timer that would keep a process alive, soonest first. */
   get waits(): number[] {
-    const alive = [...this.pending].filter((entry) => entry.keepsAlive);
-    return alive.map((entry) => entry.at - this.time).sort((a, b) => a - b);
+    const alive = this.pending.filter((entry) => entry.keepsAlive);
+    return alive.map((entry) => entry.at - this.time).reverse();
+  }
+
+  private firstDueBy(time: number): number {
+    let [low, high] = [0, this.pending.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.pending[middle].at > time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 }

@@ -1,0 +1,90 @@
+import assert from 'node:assert/strict';
+import { promisify } from 'node:util';
+import { status } from '@grpc/grpc-js';
+import { configOf, connect, createClient } from '../support/client';
+import { answers, inOrder } from '../support/driving';
+import { failure, unary } from '../support/echo';
+import { healthService } from '../support/health';
+import { hang, startServers } from '../support/servers';
+import { until } from '../support/until';
+
+const checked = (listOfServers, serviceName = 'shop') =>
+  configOf({ rule: 'First', listOfServers }, {}, { healthCheckConfig: { serviceName } });
+
+async function setUp(count = 2) {
+  const health = healthService();
+  const fleet = await startServers(count, health);
+  return { health, ...fleet, ...(await connect(checked(fleet.addresses), inOrder)) };
+}
+
+describe('health checks', () => {
+  it('drains an instance that stops serving, without touching its calls', async () => {
+    const { health, client, servers, states, arrivals } = await setUp();
+    assert.equal(health.watches[0].call.request.service, 'shop');
+    servers[0].behaviour = hang;
+    const call = unary(client, 'Write');
+    await until(() => arrivals.length);
+    health.set('A', 'NOT_SERVING');
+    await until(() => states()[0] === 'unhealthy');
+    assert.equal(await answers(client, 2), 'BB');
+    arrivals[0].echo();
+    assert.equal((await call).server, 'A');
+    health.set('A', 'SERVING');
+    await until(() => states()[0] === 'ready');
+  });
+
+  it('sends nothing to an instance before it has said that it serves', async () => {
+    const health = healthService();
+    const { addresses } = await startServers(2, health);
+    health.set('A', undefined);
+    const { client, clock, states } = createClient(checked(addresses), inOrder);
+    await until(() => health.watches.length === 2 && states()[1] === 'ready');
+    clock.advance(2000);
+    assert.equal(await answers(client, 1), 'B');
+    assert.equal(states()[0], 'unhealthy');
+    health.set('A', 'SERVING');
+    await until(() => states()[0] === 'ready');
+  });
+
+  it('counts a server without the service as healthy', async () => {
+    const { addresses } = await startServers(1);
+    const { client } = createClient(checked(addresses), inOrder);
+    assert.equal(await answers(client, 1), 'A');
+  });
+
+  it('says so when no instance is serving', async () => {
+    const { health, client, states } = await setUp(1);
+    health.set('A', 'SERVICE_UNKNOWN');
+    await until(() => states()[0] === 'unhealthy');
+    assert.match(
+      (await failure(unary(client, 'Read'))).details,
+      /health status is SERVICE_UNKNOWN/,
+    );
+  });
+
+  it('watches again after a watch fails', async () => {
+    const { health, clock, states } = await setUp(1);
+    health.watches[0].call.emit('error', { code: status.INTERNAL });
+    await until(() => states()[0] === 'unhealthy');
+    clock.advance(120);
+    await until(() => states()[0] === 'ready');
+  });
+
+  it("does not hold up a server's graceful shutdown, and watches it after a restart", async () => {
+    const { health, servers, states } = await setUp(1);
+    await promisify(servers[0].server.tryShutdown.bind(servers[0].server))();
+    await servers[0].start();
+    await until(() => health.watches.length === 2 && states()[0] === 'ready');
+  });
+
+  it('follows updateConfig', async () => {
+    const { health, channel, addresses, states } = await setUp(1);
+    health.set('A', 'NOT_SERVING');
+    await until(() => states()[0] === 'unhealthy');
+    channel.updateConfig(configOf({ listOfServers: addresses }));
+    await until(() => states()[0] === 'ready' && health.watches[0].call.cancelled);
+    channel.updateConfig(checked(addresses, 'other'));
+    await until(() => states()[0] === 'unhealthy');
+    assert.equal(health.watches[1].call.request.service, 'other');
+  });
+});
