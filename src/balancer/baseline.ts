@@ -2,6 +2,7 @@
 
 // Differences well under a millisecond are the client's own noise.
 const NOISE_MS = 1;
+const ENOUGH_SAMPLES = 8;
 const MIN_SPREAD = 0.25;
 const CENTRE_ALPHA = 0.02;
 const SPREAD_ALPHA = 0.01;
@@ -23,7 +24,7 @@ export class MethodBaseline {
   /** The mean of `logLatency`. */
   centre = 0;
   /** How far `logLatency` strays on one instance, as a standard deviation. */
-  spread = 0.5;
+  spread = 1;
   /** One over the time within which most calls end. 0 until that is known. */
   urgency = 0;
   pace = SLOWEST_PACE;
@@ -32,12 +33,14 @@ export class MethodBaseline {
   add(sample: number, instanceOffset: number): void {
     if (this.samples > 0) {
       const deviation = Math.abs(sample - this.centre - instanceOffset) * DEVIATION_TO_SPREAD;
-      const alpha = Math.max(SPREAD_ALPHA, 1 / (this.samples + 10));
+      const alpha = Math.max(SPREAD_ALPHA, 2 / (this.samples + 20));
       const spread = this.spread + alpha * (Math.min(deviation, 4 * this.spread) - this.spread);
       this.spread = Math.max(MIN_SPREAD, spread);
     }
     this.samples++;
     this.centre += Math.max(CENTRE_ALPHA, 1 / this.samples) * (sample - this.centre);
+    // The first answers to a burst are its quickest, and would make all the rest look slow.
+    if (this.samples < ENOUGH_SAMPLES) return;
     this.urgency = Math.exp(-this.centre - this.spread);
     this.pace = Math.min(SLOWEST_PACE - 2, Math.floor(this.centre / Math.log(4)));
   }

@@ -20,7 +20,9 @@ export interface InstanceOwner extends BreakerOwner {
 const LATENCY_ALPHA = 0.1;
 // After a long gap, one new sample says more than all the old ones.
 const LATENCY_MEMORY_MS = 2000;
+// In usual latencies.
 const OVERDUE_STALL = 20;
+const PROMPT_ANSWER = 2;
 
 /** One listed server and all that is measured about it. It knows nothing of gRPC. */
 export class FleetInstance implements MeasuredInstance {
@@ -91,34 +93,25 @@ export class FleetInstance implements MeasuredInstance {
     this.breaker.failed(lease);
   }
 
-  private measure(
-    { baseline, startedAt, beganInStall }: Lease,
-    outcome: Outcome,
-    now: number,
-  ): void {
+  private measure(lease: Lease, outcome: Outcome, now: number): void {
+    const { baseline, startedAt } = lease;
     if (!baseline) return;
     const took = now - startedAt;
     const ok = outcome === 'ok';
+    const timedOut = outcome === 'readTimeout' || outcome === 'deadline';
     // A quick error is no sign of a quick instance.
-    if (
-      ok ||
-      (this.latency > 0 ? took > this.latency : outcome === 'readTimeout' || outcome === 'deadline')
-    ) {
-      const alpha = Math.min(
-        1,
-        Math.max(LATENCY_ALPHA, (now - this.latencyAt) / LATENCY_MEMORY_MS),
-      );
-      this.latency += alpha * (took - this.latency);
-      this.latencyAt = now;
-    }
-    const sample = logLatency(took);
+    if (ok || (took > this.latency && (this.latency > 0 || timedOut))) this.addLatency(took, now);
     const { offset } = this.slowness;
-    if (baseline.samples > 0) this.slowness.add(sample, baseline, ok, took, now);
+    if (lease.urgency > 0) this.slowness.add(baseline, ok, startedAt, now);
     if (!ok) return;
-    if (beganInStall && this.backlog.competing(baseline.pace) > 0 && took * baseline.urgency < 2) {
-      this.backlog.writeOff();
-    }
-    baseline.add(sample, offset);
+    if (lease.beganInStall && took * lease.urgency < PROMPT_ANSWER) this.backlog.writeOff();
+    baseline.add(logLatency(took), offset);
+  }
+
+  private addLatency(took: number, now: number): void {
+    const alpha = Math.max(LATENCY_ALPHA, (now - this.latencyAt) / LATENCY_MEMORY_MS);
+    this.latency += Math.min(1, alpha) * (took - this.latency);
+    this.latencyAt = now;
   }
 
   snapshot(): InstanceSnapshot {

@@ -1,9 +1,12 @@
+import { logLatency } from './baseline';
 import type { MethodBaseline } from './baseline';
 
 // All in standard deviations of the method's log latency.
 const ALLOWANCE = 0.75;
 const LARGEST_STEP = 3;
+const LARGEST_PROBE_STEP = 5;
 const SUSPECT_AT = 5;
+const DOUBTFUL = 9;
 const MOST_EVIDENCE = 16;
 
 const OFFSET_ALPHA = 0.25;
@@ -19,6 +22,7 @@ export class Slowness {
   /** The instance's usual log latency above the baseline. */
   offset = 0;
   private evidence = 0;
+  private suspectedAt = 0;
   private lastSlowAt = -Infinity;
   private judgedAgainst: MethodBaseline | undefined = undefined;
   private centreThen = 0;
@@ -34,19 +38,24 @@ export class Slowness {
     return Math.max(0, this.offset - (this.judgedAgainst!.centre - this.centreThen));
   }
 
-  /** Without an answer, `sample` is only a lower bound, so it cannot speak for the instance. */
-  add(sample: number, method: MethodBaseline, answered: boolean, took: number, now: number): void {
-    const above = sample - method.centre;
-    const step = Math.min(above / method.spread, LARGEST_STEP) - ALLOWANCE;
+  /** Without an answer the time is only a lower bound, so it cannot speak for the instance. */
+  add(method: MethodBaseline, answered: boolean, startedAt: number, now: number): void {
+    const suspect = this.evidence > SUSPECT_AT;
+    const above = logLatency(now - startedAt) - method.centre;
+    const largest = suspect ? LARGEST_PROBE_STEP : LARGEST_STEP;
+    const step = Math.min(above / method.spread, largest) - ALLOWANCE;
     if (step > 0) {
-      if (now - this.lastSlowAt < took * SAME_PAUSE) return;
+      // Once new calls stop, those left in flight are the slowest, on any instance.
+      if (suspect && startedAt < this.suspectedAt) return;
+      if (now - this.lastSlowAt < (now - startedAt) * SAME_PAUSE) return;
       this.lastSlowAt = now;
     } else if (!answered) {
       return;
-    } else if (this.evidence > SUSPECT_AT) {
+    } else if (suspect) {
       // A suspect gets few calls, so each good answer must count for much.
-      this.evidence /= 2;
+      this.evidence = Math.min(this.evidence, DOUBTFUL) + step;
     }
+    if (!suspect) this.suspectedAt = now;
     this.evidence = Math.min(MOST_EVIDENCE, Math.max(0, this.evidence + step));
     this.offset += OFFSET_ALPHA * (above - this.offset);
     this.judgedAgainst = method;

@@ -37,8 +37,10 @@ const NORMAL_STALL = 2;
 const NORMAL_FAILURE_RATE = 0.1;
 const FLEET_FAILURE_FACTOR = 1.5;
 const FAILURE_POWER = 60;
+const MOSTLY_ERRORS = 0.5;
 const FIRST_PROBE_ROUNDS = 2;
-const LONGEST_PROBE_GAP_MS = 5000;
+const PROBE_GAP_STEP_MS = 500;
+const LONGEST_PROBE_GAP_MS = 4000;
 
 export class AdaptiveRule implements Rule {
   private turns: Turn[] = [];
@@ -101,19 +103,30 @@ export class AdaptiveRule implements Rule {
     const stall = instance.backlog.stall(now) / NORMAL_STALL;
     const { excess, certainty } = instance.slowness;
     let load = this.load(instance, call);
-    if (excess > 0 || stall > 1) {
-      // Only a call can show that it has recovered. The surer the verdict, the rarer the probe.
-      const rounds = (this.picks - turn.lastPick) / this.turns.length;
-      if (load === 0 && stall <= 1 && rounds > FIRST_PROBE_ROUNDS * 2 ** certainty) return 0;
-      if (now - turn.lastPickAt > LONGEST_PROBE_GAP_MS && rounds > FIRST_PROBE_ROUNDS) return 0;
-    }
-    // Instant errors leave an instance idle, which must not draw calls to it.
-    const errors = instance.applicationErrors.at(now);
-    if (errors > 0) load += Math.round(errors * this.meanLoad(peers, call));
+    if ((excess > 0 || stall > 1) && this.probeIsDue(turn, certainty, stall > 1, load, now))
+      return 0;
+    if (instance.applicationErrors.at(now) > MOSTLY_ERRORS)
+      load = this.erringLoad(load, peers, call, now);
     const normalRate = NORMAL_FAILURE_RATE + FLEET_FAILURE_FACTOR * call.fleetFailureRate;
     const failing = Math.max(0, instance.failures.at(now) - normalRate);
     const penalty = SLOWNESS_POWER * excess + FAILURE_POWER * failing;
     return (load + 1) * Math.max(1, stall) * (penalty > 0 ? Math.exp(penalty) : 1);
+  }
+
+  /** Only a call can show that it has recovered. The surer the verdict, the rarer the probe. */
+  private probeIsDue(
+    turn: Turn,
+    certainty: number,
+    stalled: boolean,
+    load: number,
+    now: number,
+  ): boolean {
+    const rounds = (this.picks - turn.lastPick) / this.turns.length;
+    if (rounds <= FIRST_PROBE_ROUNDS) return false;
+    const waited = now - turn.lastPickAt;
+    if (waited > LONGEST_PROBE_GAP_MS) return true;
+    if (stalled || load > 0) return false;
+    return waited > certainty * PROBE_GAP_STEP_MS || rounds > FIRST_PROBE_ROUNDS * 2 ** certainty;
   }
 
   /** Less than one call per unit of weight is no load, so light traffic follows the weights too. */
@@ -122,10 +135,19 @@ export class AdaptiveRule implements Rule {
     return load < 1 ? 0 : load;
   }
 
-  private meanLoad(instances: readonly MeasuredInstance[], call: MeasuredCall): number {
-    let total = 0;
-    for (const instance of instances) total += this.load(instance, call);
-    return total / instances.length;
+  /** Instant errors leave an instance idle, so it counts as busy as any peer that does the work. */
+  private erringLoad(
+    own: number,
+    peers: readonly MeasuredInstance[],
+    call: MeasuredCall,
+    now: number,
+  ): number {
+    let load = own;
+    for (const peer of peers) {
+      if (peer.applicationErrors.at(now) < MOSTLY_ERRORS / 2)
+        load = Math.max(load, this.load(peer, call));
+    }
+    return load;
   }
 
   private relativeWeight({ weight }: Instance): number {
