@@ -34,6 +34,8 @@ export async function makeRetriedCall(
   try {
     const instances = () => ribbonChannel(client).snapshot().instances;
     await until(() => instances().filter(({ state }) => state === 'ready').length === 2);
+    // A first call runs cold code, which would take up most of the timeline.
+    await unary(client, 'Take');
     const traceId = await provider.getTracer('shop').startActiveSpan('checkout', async (span) => {
       await unary(client, 'Get', { sku: 'teapot' });
       span.end();
@@ -52,6 +54,7 @@ async function startServer(collector: string, zone: string, route: TracedServer[
   const provider = providerFor(service, collector);
   const server = new grpc.Server();
   server.addService(Stock.service, {
+    Take: (_: unknown, reply: grpc.sendUnaryData<unknown>) => reply(null, {}),
     async Get(call: grpc.ServerUnaryCall<unknown, unknown>, reply: grpc.sendUnaryData<unknown>) {
       const fails = route.push(traced) === 1;
       const parent = propagation.extract(ROOT_CONTEXT, call.metadata.getMap());

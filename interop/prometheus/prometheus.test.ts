@@ -32,27 +32,27 @@ describe('Prometheus', () => {
     const mute = await startMuteServer();
     const listOfServers = [healthy.address, hung.address, mute.address];
     const balancer = { listOfServers, rule: 'RoundRobinRule', instanceBreaker: { failures: 100 } };
-    const config = configOf(balancer, { readTimeout: '2s' });
+    const config = configOf({ ...balancer, connectTimeout: '9s' }, { readTimeout: '8s' });
     const { client, clock, states } = createClient(config, { meterProvider });
     await until(() => states().filter((state) => state === 'ready').length === 2);
+    // A new channel waits a little for its other connections.
+    clock.advance(1000);
     await unary(client, 'Read');
     const query = await startPrometheus(`127.0.0.1:${port}`);
 
-    // Of 20 calls, 10 time out and move on. Meanwhile the dial times out. Then 3 of 6 are left hanging.
+    // The dial times out, and so do 10 of 20 calls. Then 3 of 6 streams are left hanging.
     hung.behaviour = hang;
-    const send = async (count: number) => {
-      const total = arrivals.length + count;
-      let answered = 0;
-      const replies = Array.from({ length: count }, () =>
-        unary(client, 'Read').finally(() => answered++),
-      );
-      await until(() => arrivals.length === total && answered === count / 2);
-      return { ended: Promise.allSettled(replies) };
-    };
-    const { ended } = await send(20);
-    clock.advance(2000);
-    await ended;
-    await send(6);
+    let answered = 0;
+    const replies = Array.from({ length: 20 }, () => unary(client, 'Read').then(() => answered++));
+    await until(() => arrivals.length === 21 && answered === 10);
+    clock.advance(8000);
+    await Promise.all(replies);
+    await until(() => states()[1] === 'ready');
+    for (let count = 0; count < 6; count++)
+      client
+        .Watch({})
+        .on('error', () => {})
+        .resume();
 
     // rate() extrapolates by up to one scrape, which fades as the samples add up.
     await until(async () => (await query('count_over_time(up[1m])'))[''] >= 40, 45_000);
@@ -77,9 +77,9 @@ describe('Prometheus', () => {
       [hung.address]: 3,
       [mute.address]: 0,
     });
-    // The retried calls took 2 s, which is in the bucket from 1 s to 2.5 s.
+    // The retried calls took 8 s, which is in the bucket from 7.5 s to 10 s.
     const p99 = await ask('The 99th percentile of call duration, in seconds', 'rpc_method');
-    assert.ok(p99['ribbon.test.Echo/Read'] > 1 && p99['ribbon.test.Echo/Read'] <= 2.5);
+    assert.ok(p99['ribbon.test.Echo/Read'] > 7.5 && p99['ribbon.test.Echo/Read'] <= 10);
     assert.deepEqual([...queries.keys()], []);
   });
 });

@@ -7,7 +7,7 @@ import type { Method } from '../support/method';
 import type { Snapshot } from '../support/snapshot';
 import { CallMetrics, MethodSeries } from '../telemetry/call-metrics';
 import { MetricsSource } from '../telemetry/metrics-source';
-import { inject, ListenerInContext } from '../telemetry/propagation';
+import { inject, restoreContext } from '../telemetry/propagation';
 import { CallTrace, MethodSpans } from '../telemetry/spans';
 import type { TargetMetrics } from '../telemetry/target-metrics';
 import { TracerSource } from '../telemetry/tracer-source';
@@ -51,7 +51,7 @@ export class Telemetry {
       const caller = context.active();
       const tracer = this.tracer.current();
       if (tracer || caller !== ROOT_CONTEXT) {
-        call.listener = new ListenerInContext(caller, call.listener);
+        restoreContext(caller, call, method.requestStream);
         if (tracer) this.trace(call, caller, tracer, spans);
         else inject(caller, call.metadata);
       }

@@ -5,6 +5,8 @@ import type { Method } from '../support/method';
 
 /** The name of our tracer and meter. */
 export const SCOPE = 'grpc-ribbon';
+/** A test keeps it equal to the package's, which a bundled program could not read. */
+export const VERSION = '0.1.0';
 
 const UNIX_SOCKET = /^unix:(?:\/\/)?(.+)$/;
 const HOST_AND_PORT = /^(?:\[([^\]]+)\]|([^:/]+))(?::(\d+))?$/;

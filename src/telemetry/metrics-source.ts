@@ -1,6 +1,6 @@
 import { createNoopMeter, metrics } from '@opentelemetry/api';
 import type { Meter, MeterProvider } from '@opentelemetry/api';
-import { SCOPE } from './attributes';
+import { SCOPE, VERSION } from './attributes';
 import { createInstruments } from './instruments';
 import { TargetMetrics } from './target-metrics';
 import type { MeteredChannel } from './target-metrics';
@@ -42,7 +42,7 @@ export class MetricsSource {
 }
 
 function lookupOf(provider: MeterProvider): TargetLookup | undefined {
-  const meter = provider.getMeter(SCOPE);
+  const meter = provider.getMeter(SCOPE, VERSION);
   if (meter === createNoopMeter()) return undefined;
   const lookup = lookups.get(provider) ?? createLookup(meter);
   lookups.set(provider, lookup);

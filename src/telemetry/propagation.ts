@@ -2,6 +2,7 @@
 import type { InterceptingListener, Metadata, StatusObject } from '@grpc/grpc-js';
 import { context, diag, propagation } from '@opentelemetry/api';
 import type { Context, TextMapSetter } from '@opentelemetry/api';
+import type { GrpcCall } from '../support/grpc-internals';
 
 const metadataSetter: TextMapSetter<Metadata> = {
   set(metadata, key, value) {
@@ -18,8 +19,23 @@ export function inject(source: Context, metadata: Metadata): void {
   propagation.inject(source, metadata, metadataSetter);
 }
 
-/** Replies arrive in the context of whichever call opened the connection or armed a timer. */
-export class ListenerInContext implements InterceptingListener {
+/**
+ * Makes `caller` active in a call's callbacks and events. Left alone, they run in the context of
+ * whichever call opened the connection or armed a timer.
+ */
+export function restoreContext(
+  caller: Context,
+  call: Pick<GrpcCall, 'sendMessageWithContext'> & { listener: InterceptingListener },
+  requestStream: boolean,
+): void {
+  call.listener = new ListenerInContext(caller, call.listener);
+  if (!requestStream) return;
+  const send = call.sendMessageWithContext.bind(call);
+  call.sendMessageWithContext = ({ flags, callback }, bytes) =>
+    send({ flags, callback: callback && (() => context.with(caller, callback)) }, bytes);
+}
+
+class ListenerInContext implements InterceptingListener {
   constructor(
     private readonly caller: Context,
     private readonly inner: InterceptingListener,

@@ -1,6 +1,6 @@
 import { ProxyTracerProvider, trace } from '@opentelemetry/api';
 import type { Tracer, TracerProvider } from '@opentelemetry/api';
-import { SCOPE } from './attributes';
+import { SCOPE, VERSION } from './attributes';
 
 /** Finds the tracer anew for each call, since an SDK may be registered after the channel is made. */
 export class TracerSource {
@@ -17,8 +17,8 @@ export class TracerSource {
       this.tracer =
         // oxlint-disable-next-line typescript/no-deprecated -- API 1.x has no other sign of an SDK.
         provider instanceof ProxyTracerProvider
-          ? provider.getDelegateTracer(SCOPE)
-          : provider.getTracer(SCOPE);
+          ? provider.getDelegateTracer(SCOPE, VERSION)
+          : provider.getTracer(SCOPE, VERSION);
     }
     return this.tracer;
   }

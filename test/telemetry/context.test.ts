@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { Metadata } from '@grpc/grpc-js';
 import { context, propagation, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { Telemetry } from '../../src/interceptors/telemetry';
-import { configOf, connect } from '../support/client';
+import { configOf, connect, createClient } from '../support/client';
 import { metadataOf, unary } from '../support/echo';
 import { startServers } from '../support/servers';
 import { until } from '../support/until';
@@ -38,8 +38,8 @@ describe("the caller's context", () => {
     const { tracer } = registerTracing();
     const limits = [{ type: 'tokenBucket', rate: 1, initialTokens: 0, maxWait: '1s' }];
     const { client, clock } = await setUp({ limits });
-    const seen: Record<string, string> = {};
-    const note = (event: string) => () => (seen[event] = activeName());
+    const seen = new Set<string>();
+    const note = (event: string) => () => seen.add(`${event} in ${activeName()}`);
     const events = ['metadata', 'data', 'drain', 'finish', 'status', 'end'];
     const stream = tracer.startActiveSpan('caller', () => {
       const chat = client.Chat();
@@ -49,18 +49,34 @@ describe("the caller's context", () => {
     });
     tracer.startActiveSpan('stranger', () => clock.advance(1000));
     await once(stream, 'close');
-    assert.deepEqual(seen, Object.fromEntries([...events, 'written'].map((e) => [e, 'caller'])));
+    assert.deepEqual(seen, new Set([...events, 'written'].map((event) => `${event} in caller`)));
+  });
+
+  it('is active in the write callbacks of a stream that waited for a connection', async () => {
+    const { tracer } = registerTracing();
+    const { addresses } = await startServers(1);
+    const config = configOf({ listOfServers: addresses });
+    const { client } = tracer.startActiveSpan('start-up', () => createClient(config));
+    const seen: string[] = [];
+    await new Promise((resolve) =>
+      tracer.startActiveSpan('caller', () => {
+        const upload = client.Upload(resolve);
+        for (const id of ['1', '2']) upload.write({ id }, () => seen.push(activeName()));
+        upload.end();
+      }),
+    );
+    assert.deepEqual(seen, ['caller', 'caller']);
   });
 
   it('is active in the callback of a call that timed out', async () => {
     const { tracer } = registerTracing();
-    const { client, clock, arrivals, behave } = await setUp({ readTimeout: 10 });
+    const { client, clock, arrivals, behave } = await setUp({ readTimeout: '60s' });
     behave(() => {});
     const seen = new Promise((resolve) =>
       tracer.startActiveSpan('caller', () => client.Write({}, () => resolve(activeName()))),
     );
     await until(() => arrivals.length === 1);
-    clock.advance(10);
+    clock.advance(60_000);
     assert.equal(await seen, 'caller');
   });
 

@@ -26,10 +26,10 @@ async function setUp(policy = {}, balancer = {}) {
 describe('metrics', () => {
   it('time a call and its attempts in seconds, and charge the instance that timed out', async () => {
     const { spans } = registerTracing();
-    const { client, clock, arrivals, behave, points, by } = await setUp({ readTimeout: 200 });
+    const { client, clock, arrivals, behave, points, by } = await setUp({ readTimeout: 6000 });
     behave(hang);
     const reply = unary(client, 'Read');
-    for (const [index, milliseconds] of [200, 30].entries()) {
+    for (const [index, milliseconds] of [6000, 30].entries()) {
       await until(() => arrivals.length > index);
       clock.advance(milliseconds);
     }
@@ -44,12 +44,12 @@ describe('metrics', () => {
       'rpc.status_code': 'OK',
     });
     const { boundaries, counts } = call.value.buckets;
-    assert.deepEqual([call.value.sum, boundaries[counts.indexOf(1)]], [0.23, 0.25]);
+    assert.deepEqual([call.value.sum, boundaries[counts.indexOf(1)]], [6.03, 7.5]);
     assert.deepEqual(await by('grpc.client.attempt.started', 'grpc.method', 'grpc.target'), {
       'ribbon.test.Echo/Read ribbon:///echo': 2,
     });
     const attempts = await by('grpc.client.attempt.duration', 'grpc.status');
-    assert.deepEqual([attempts.DEADLINE_EXCEEDED.sum, attempts.OK.sum], [0.2, 0.03]);
+    assert.deepEqual([attempts.DEADLINE_EXCEEDED.sum, attempts.OK.sum], [6, 0.03]);
     const slow = arrivals[0].server.address;
     assert.deepEqual(await by('ribbon.read_timeouts', INSTANCE), { [slow]: 1 });
     assert.deepEqual(await by('ribbon.retries', INSTANCE, 'ribbon.attempt.kind'), {

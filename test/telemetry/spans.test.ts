@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { status } from '@grpc/grpc-js';
+import { Channel, status } from '@grpc/grpc-js';
 import { SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { AlwaysOffSampler } from '@opentelemetry/sdk-trace-node';
-import { configOf, connect, createClient } from '../support/client';
-import { failure, metadataOf, unary } from '../support/echo';
+import { wrapChannel } from '../../src';
+import { afterTest } from '../support/cleanup';
+import { configOf, connect, createClient, insecure } from '../support/client';
+import { Echo, failure, metadataOf, unary } from '../support/echo';
 import { hang, startServers, unavailable } from '../support/servers';
 import { until } from '../support/until';
 import { startMuteServer } from './mute-server';
@@ -44,6 +46,11 @@ describe('spans', () => {
         ['ribbon.test.Echo/Read', SpanKind.CLIENT, true, SpanStatusCode.UNSET],
         ['ribbon.test.Echo/Read attempt', SpanKind.CLIENT, true, SpanStatusCode.UNSET],
       ],
+    );
+    const { name, version } = require('grpc-ribbon/package.json');
+    assert.deepEqual(
+      [call.instrumentationScope.name, call.instrumentationScope.version],
+      [name, version],
     );
     assert.deepEqual(call.attributes, shared);
     assert.deepEqual(attempt.attributes, {
@@ -86,11 +93,11 @@ describe('spans', () => {
 
   it('mark a read timeout on the attempt, and not on a call that then succeeds', async () => {
     const { calls, attempts } = registerTracing();
-    const { client, clock, arrivals, behave } = await setUp({ readTimeout: 100 });
+    const { client, clock, arrivals, behave } = await setUp({ readTimeout: '60s' });
     behave((arrival) => arrivals.length > 1 && arrival.echo());
     const reply = unary(client, 'Read');
     await until(() => arrivals.length === 1);
-    clock.advance(100);
+    clock.advance(60_000);
     await reply;
 
     assert.equal(attempts()[0].attributes['ribbon.attempt.ended_by'], 'read_timeout');
@@ -203,6 +210,19 @@ describe('spans', () => {
     assert.deepEqual(rest.map(parentOf), [idOf(caller), idOf(caller)]);
     assert.deepEqual([caller.ended, caller.attributes], [false, {}]);
     assert.equal(caller.events[0].name, 'ribbon.not_retried');
+  });
+
+  it('name the peer over a balancer that is not ours', async () => {
+    const { spans } = registerTracing();
+    const { addresses } = await startServers(1);
+    const inner = new Channel(`ipv4:${addresses[0]}`, insecure, {});
+    const channelOverride = wrapChannel(inner, {}, { services: [Echo.service] });
+    afterTest(() => channelOverride.close());
+    await unary(new Echo('', insecure, { channelOverride }), 'Read');
+    assert.deepEqual(
+      spans.map((span) => span.attributes['ribbon.instance']),
+      [addresses[0], addresses[0]],
+    );
   });
 
   it('begin once an SDK is registered, however late', async () => {
