@@ -8,4 +8,4 @@ plugins:
     opt: [outputServices=grpc-js, outputJsonMethods=false]
   - local: protoc-gen-ts_proto
     out: examples/clients/generated/nice-grpc
-    opt: [outputServices=nice-grpc, outputServices=generic-definitions, outputJsonMethods=false]
+    opt: [outputServices=nice-grpc, outputServices=generic-definitions, useExactTypes=false]
