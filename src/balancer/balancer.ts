@@ -1,5 +1,6 @@
 import { connectivityState } from '@grpc/grpc-js';
 import type { ChannelOptions } from '@grpc/grpc-js';
+import { backoffDelay } from '../support/backoff';
 import type { Timer } from '../support/clock';
 import type { ChannelControlHelper, PickResult } from '../support/grpc-internals';
 import type { Server } from '../support/server';
@@ -14,6 +15,8 @@ import { describeOutage } from './outage';
 import { RibbonPicker } from './picker';
 import type { PickerOwner } from './picker';
 
+const RETRY = { initial: 2000, max: 2000, multiplier: 1 };
+
 /** Keeps a link to each instance of the fleet, and tells grpc-js the state of the whole. */
 export class Balancer implements LinkContext, PickerOwner {
   readonly fleet: Fleet;
@@ -27,6 +30,7 @@ export class Balancer implements LinkContext, PickerOwner {
   private sourceProblem: string | undefined = undefined;
   /** The source's last answer was empty: the instances are leftovers, kept until they drop. */
   private lingering = false;
+  private sourceIsFailing = false;
   private refreshTimer: Timer | undefined = undefined;
   private publishing = false;
   private destroyed = false;
@@ -50,6 +54,7 @@ export class Balancer implements LinkContext, PickerOwner {
   }
 
   setServers(servers: readonly Server[]): void {
+    this.sourceIsFailing = false;
     if (servers.length === 0) {
       // A registry that has just restarted is empty too, while the servers are fine.
       this.sourceProblem = `The server list of ${this.hub.target} is empty`;
@@ -65,6 +70,12 @@ export class Balancer implements LinkContext, PickerOwner {
   }
 
   sourceFailed(reason: string): void {
+    // The feed behind a `ribbon:` target warns and retries by itself.
+    if (!isRibbonTarget(this.hub.target)) {
+      if (!this.sourceIsFailing) this.hub.environment.emit({ type: 'warning', message: reason });
+      this.sourceIsFailing = true;
+      this.scheduleRefresh();
+    }
     this.sourceProblem = reason;
     this.publish();
   }
@@ -128,10 +139,12 @@ export class Balancer implements LinkContext, PickerOwner {
   /** grpc-js's DNS resolver asks again only when a connection drops, so it never sees new pods. */
   private scheduleRefresh(): void {
     if (isRibbonTarget(this.hub.target)) return;
-    const { clock } = this.fleet.environment;
+    const { clock, random } = this.fleet.environment;
+    const interval = this.fleet.settings.serverListRefreshInterval;
+    const retry = this.sourceIsFailing ? backoffDelay(RETRY, 0, random) : Infinity;
     this.refreshTimer?.cancel();
     this.refreshTimer = clock
-      .after(this.fleet.settings.serverListRefreshInterval, () => {
+      .after(Math.min(interval, retry), () => {
         this.scheduleRefresh();
         this.helper.requestReresolution();
       })

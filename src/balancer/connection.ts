@@ -8,7 +8,7 @@ import type {
   SubchannelChannel,
 } from '../support/grpc-internals';
 import type { SocketAddress } from '../support/server';
-import { Dial } from './dial';
+import { describeDialError, Dial } from './dial';
 import type { Fleet } from './fleet';
 import { HealthWatch } from './health-watch';
 import type { LinkState } from './instance';
@@ -116,7 +116,7 @@ export class Connection {
     }
     this.hangUp();
     if (state === connectivityState.TRANSIENT_FAILURE) {
-      if (!this.timedOut) this.dialFailed(error?.replace(/^Error: /, '') ?? 'the dial failed');
+      if (!this.timedOut) this.dialFailed(describeDialError(error ?? ''));
       return;
     }
     if (this.timedOut) this.redialOnTheBeat();

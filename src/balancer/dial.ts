@@ -43,3 +43,12 @@ export class Dial {
     setImmediate(() => setImmediate(() => this.controller.abort()));
   }
 }
+
+const CLOSED_IN_HANDSHAKE = /^Failed to connect|^Connection closed before|ECONNRESET|EPIPE/;
+
+/** Words grpc-js's error for the operator. Nothing is decided by it. */
+export function describeDialError(error: string): string {
+  const text = error.replace(/^Error: /, '').replace(/ \(\d{4}-[^)]*Z\)$/, '');
+  if (!CLOSED_IN_HANDSHAKE.test(text)) return text;
+  return "the server closed the connection before HTTP/2 began: it may expect TLS, or refuse this client's certificate";
+}

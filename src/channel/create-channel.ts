@@ -5,7 +5,6 @@ import { RECONNECT_OPTIONS } from '../balancer/connection';
 import { Hub, HUB_OPTION, isRibbonTarget, RIBBON } from '../balancer/hub';
 import type { Config, ServiceConfig } from '../config';
 import { ConfigError } from '../support/config-error';
-import { parseLoadBalancingConfig } from '../support/grpc-internals';
 import type { ChannelRibbonOptions } from './options';
 import { readConfig } from './read-config';
 import { register } from './register';
@@ -34,7 +33,6 @@ export function createChannel(
   }
   const parsed = readConfig(config ?? configOption, options);
   const { stockPolicy } = parsed;
-  checkStockPolicy(parsed);
   const hub = new Hub(target, parsed, options);
   const inner = new Channel(target, credentials, innerOptions(hub, channelOptions));
   const reconfigure = (input: unknown): Config => {
@@ -55,15 +53,6 @@ export function createChannel(
     options,
     reconfigure,
   });
-}
-
-/** grpc-js would silently use pick_first in place of a policy that it cannot parse. */
-function checkStockPolicy({ stockPolicy }: Config): void {
-  try {
-    if (stockPolicy) parseLoadBalancingConfig(stockPolicy as Record<string, object>);
-  } catch (error) {
-    throw new ConfigError('loadBalancingConfig', (error as Error).message);
-  }
 }
 
 function innerOptions(hub: Hub, given: ChannelOptions): ChannelOptions {

@@ -83,6 +83,7 @@ export function resolvePolicy(config: Config, method: Method): MethodPolicy {
     maxAutoRetriesNextServer: keys.maxAutoRetriesNextServer ?? 1,
     retryableStatusCodes: codes,
     retriesReadTimeout: !isStandard || codes.has(status.DEADLINE_EXCEEDED),
+    retriesOutage: nearest?.retryPolicy !== undefined && codes.has(status.UNAVAILABLE),
     retryBackoff: keys.retryBackoff ?? DEFAULT_BACKOFF,
     retryBudget: keys.retryBudget ?? DEFAULT_BUDGET,
     hedge: hedge ? { ...hedge, delay: hedge.delay } : undefined,

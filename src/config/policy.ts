@@ -36,6 +36,8 @@ export interface MethodPolicy {
   readonly retryableStatusCodes: ReadonlySet<status>;
   /** False under a standard policy that does not list `DEADLINE_EXCEEDED`. */
   readonly retriesReadTimeout: boolean;
+  /** A standard `retryPolicy` also retries a call that finds every instance down, as in gRPC. */
+  readonly retriesOutage: boolean;
   readonly retryBackoff: Backoff;
   readonly retryBudget: { readonly ratio: number; readonly minPerSecond: number } | false;
   /** Undefined when off, and for every stream. */

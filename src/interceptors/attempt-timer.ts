@@ -1,26 +1,54 @@
 import type { Clock, Timer } from '../support/clock';
 
+/** What an attempt was waiting for when its time ran out. */
+export type Phase = 'connection' | 'credentials' | 'answer';
+
+/** Milliseconds. `deadline` is a time on the clock; the others are lengths. */
+export interface TimeLimits {
+  readonly clock: Clock;
+  readonly connectTimeout: number;
+  readonly readTimeout: number;
+  readonly deadline: number;
+}
+
 // Node's timers may fire this much early.
 const EARLY_MS = 1;
 
-/** An attempt's one timer. Moving its end later costs nothing until the old end is reached. */
+/** An attempt's one timer, which bounds each phase in turn. */
 export class AttemptTimer {
+  private phase: Phase = 'connection';
   private timer: Timer | undefined = undefined;
   private firesAt = Infinity;
   private endsAt = Infinity;
+  private connectBy: number | undefined = undefined;
 
   constructor(
-    private readonly clock: Clock,
-    private readonly owner: { timerExpired(): void },
+    private readonly limits: TimeLimits,
+    private readonly owner: { timedOut(phase: Phase): void },
   ) {}
 
-  /** With Infinity it never fires, but still keeps the process alive. */
-  set(endsAt: number, now: number): void {
-    this.endsAt = endsAt;
-    if (this.timer && this.firesAt <= endsAt) return;
-    this.timer?.cancel();
-    this.firesAt = endsAt;
-    this.timer = this.clock.after(endsAt - now, () => this.fired());
+  /** All of an attempt's waits share one `connectTimeout`. An endless one keeps the process alive. */
+  awaitConnection(endless: boolean, now: number): void {
+    this.phase = 'connection';
+    this.connectBy ??= endless ? Infinity : now + this.limits.connectTimeout;
+    this.clear();
+    this.set(this.connectBy, now);
+  }
+
+  awaitCredentials(now: number): void {
+    const { readTimeout, connectTimeout } = this.limits;
+    // Credentials nearly always come at once, so the timer is set for the phase after this one.
+    this.awaitAnswer(now);
+    this.phase = 'credentials';
+    this.endsAt = now + Math.max(readTimeout, connectTimeout);
+  }
+
+  awaitAnswer(now: number): void {
+    const endsAt = now + this.limits.readTimeout;
+    this.phase = 'answer';
+    // The call's own timer covers a read timeout that would come after its deadline.
+    if (endsAt < this.limits.deadline) this.set(endsAt, now);
+    else this.clear();
   }
 
   clear(): void {
@@ -28,10 +56,19 @@ export class AttemptTimer {
     this.timer = undefined;
   }
 
+  /** Moving the end later costs nothing until the old end is reached. */
+  private set(endsAt: number, now: number): void {
+    this.endsAt = endsAt;
+    if (this.timer && this.firesAt <= endsAt) return;
+    this.timer?.cancel();
+    this.firesAt = endsAt;
+    this.timer = this.limits.clock.after(endsAt - now, () => this.fired());
+  }
+
   private fired(): void {
     this.timer = undefined;
-    const now = this.clock.now();
+    const now = this.limits.clock.now();
     if (this.endsAt - now > EARLY_MS) this.set(this.endsAt, now);
-    else this.owner.timerExpired();
+    else this.owner.timedOut(this.phase);
   }
 }

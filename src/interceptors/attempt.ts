@@ -12,18 +12,18 @@ import type { GrpcCall } from '../support/grpc-internals';
 import { setTimeoutHeader } from '../support/headers';
 import type { AttemptKind, AttemptObserver } from '../telemetry/observer';
 import { AttemptTimer } from './attempt-timer';
+import type { Phase, TimeLimits } from './attempt-timer';
 import type { Call } from './call';
 import { RequestPump } from './request-pump';
 import type { Transport } from './transport';
 
 export type Cause = 'readTimeout' | 'connectTimeout';
 
-export interface AttemptOwner {
+export interface AttemptOwner extends TimeLimits {
   readonly call: Call;
   readonly transport: Transport;
   /** Undefined for a stream. */
   readonly baseline: MethodBaseline | undefined;
-  readonly readTimeout: number;
   readonly tried: readonly FleetInstance[];
   attemptSent(attempt: Attempt): void;
   attemptHeaders(attempt: Attempt, headers: Metadata): void;
@@ -32,7 +32,7 @@ export interface AttemptOwner {
 }
 
 // grpc-js picks again without end when a stream cannot be opened.
-const MOST_UNSENT_PICKS = 5;
+const MOST_PICKS = 5;
 // A server's own timer for the attempt may beat ours by its rounding.
 const SERVER_TIMER_SLACK_MS = 2;
 
@@ -51,10 +51,11 @@ export class Attempt implements Ticket, InterceptingListener {
   done = false;
   readonly metadata: Metadata;
   readonly waitForReady: boolean;
+  readonly tried: readonly FleetInstance[];
+  readonly pace: number;
+  private readonly timer: AttemptTimer;
   private lease: Lease | undefined = undefined;
   private observer: AttemptObserver | undefined;
-  private timer: AttemptTimer | undefined = undefined;
-  private connectBy: number | undefined = undefined;
   private sentAt = 0;
   private picks = 0;
   private answering = false;
@@ -71,15 +72,10 @@ export class Attempt implements Ticket, InterceptingListener {
     this.metadata = number === 1 && !observer ? metadata : metadata.clone();
     if (number > 1) this.metadata.set('grpc-previous-rpc-attempts', String(number - 1));
     this.waitForReady = metadata.getOptions().waitForReady ?? plan.policy.waitForReady;
+    this.tried = owner.tried;
+    this.pace = owner.baseline?.pace ?? SLOWEST_PACE;
+    this.timer = new AttemptTimer(owner, this);
     this.observer = observer?.attempt(number, kind, this.metadata);
-  }
-
-  get tried(): readonly FleetInstance[] {
-    return this.owner.tried;
-  }
-
-  get pace(): number {
-    return this.owner.baseline?.pace ?? SLOWEST_PACE;
   }
 
   request(): unknown {
@@ -99,87 +95,71 @@ export class Attempt implements Ticket, InterceptingListener {
   }
 
   launch(): void {
-    const { call, transport, readTimeout } = this.owner;
+    const { call, transport } = this.owner;
     const { method } = call.plan;
     // Our picker sets the timeout as it sends. Under any other, grpc-js has to.
-    const limit = transport.fleet
-      ? Infinity
-      : Math.min(readTimeout, call.options.deadline - this.now());
-    try {
-      this.inner = transport.channel.createCall(
-        method.path,
-        Date.now() + Math.ceil(limit),
-        call.options.host,
-        null,
-        0,
-      );
-    } catch {
-      return this.end(ownStatus(status.UNAVAILABLE, 'The channel is closed'));
-    }
-    if (call.credentials) this.inner.setCredentials(call.credentials);
+    const deadline = transport.fleet ? Infinity : Date.now() + Math.ceil(this.timeLeft());
+    const inner = (this.inner = transport.open(method.path, deadline, call.options.host));
+    if (!inner) return this.end(ownStatus(status.UNAVAILABLE, 'The channel was closed'));
+    if (call.credentials) inner.setCredentials(call.credentials);
     attachTicket(this.metadata, this, this.waitForReady);
-    this.inner.start(this.metadata, this);
-    this.pump = new RequestPump(call.outbox, this.inner, method.requestStream);
-    if (call.reading) this.inner.startRead();
+    inner.start(this.metadata, this);
+    this.pump = new RequestPump(call.outbox, inner, method.requestStream);
+    if (call.reading) inner.startRead();
     this.pump.flush();
     if (!transport.fleet) this.sent();
   }
 
   queued(): void {
-    if (this.done) return;
     this.release('unsent');
-    const now = this.now();
-    this.connectBy ??= this.waitForReady ? Infinity : now + this.owner.transport.connectTimeout;
-    this.timer?.clear();
-    this.setTimer(this.connectBy, now);
+    this.timer.awaitConnection(this.waitForReady, this.owner.clock.now());
   }
 
   picked(instance: FleetInstance): void {
-    if (this.done) return;
-    const { transport, baseline, readTimeout } = this.owner;
-    const now = this.now();
+    const { transport, baseline, clock } = this.owner;
+    const now = clock.now();
     this.release('unsent');
     this.instance = instance;
     this.lease = new Lease(instance, baseline, now);
     this.observer?.picked(instance, transport.fleet?.settings.rule.name);
-    if (++this.picks >= MOST_UNSENT_PICKS) {
+    if (++this.picks >= MOST_PICKS) {
       this.fault = `The call could not be started in ${this.picks} tries, last on ${instance.address}`;
     }
-    // Until it is sent, this bounds the wait for call credentials.
-    this.startReadTimer(now, readTimeout);
+    this.timer.awaitCredentials(now);
   }
 
   sending(headers: Metadata): void {
-    const left = Math.min(this.owner.readTimeout, this.owner.call.options.deadline - this.now());
+    const left = this.timeLeft();
     if (left !== Infinity) setTimeoutHeader(headers, left);
   }
 
   sent(): void {
     this.wasSent = true;
-    this.sentAt = this.now();
-    this.startReadTimer(this.sentAt, this.owner.readTimeout);
+    this.sentAt = this.owner.clock.now();
+    this.timer.awaitAnswer(this.sentAt);
     this.owner.attemptSent(this);
   }
 
-  timerExpired(): void {
-    const { readTimeout, transport } = this.owner;
-    const { connectTimeout } = transport;
-    const { lease } = this;
-    if (this.wasSent && (lease || !transport.fleet))
-      return this.cancel(this.timeoutStatus(), 'readTimeout');
-    const patience = Math.max(readTimeout, connectTimeout);
-    const now = this.now();
-    if (lease && now + 1 < lease.startedAt + patience)
-      return this.setTimer(lease.startedAt + patience, now);
-    const details = lease
-      ? `Call credentials took longer than ${patience} ms`
-      : `No connection to ${transport.channel.getTarget()} within connectTimeout (${connectTimeout} ms)`;
-    this.cancel(ownStatus(status.UNAVAILABLE, details), lease ? undefined : 'connectTimeout');
+  timedOut(phase: Phase): void {
+    const { readTimeout, connectTimeout, transport } = this.owner;
+    if (phase === 'answer') {
+      const details = `No answer within readTimeout (${readTimeout} ms)`;
+      this.cancel(ownStatus(status.DEADLINE_EXCEEDED, details), 'readTimeout');
+    } else if (phase === 'connection') {
+      const details = `No connection to ${transport.channel.getTarget()} within connectTimeout (${connectTimeout} ms)`;
+      this.cancel(ownStatus(status.UNAVAILABLE, details), 'connectTimeout');
+    } else {
+      const details = `Call credentials took longer than ${Math.max(readTimeout, connectTimeout)} ms`;
+      this.cancel(ownStatus(status.UNAVAILABLE, details));
+    }
   }
 
   onReceiveMetadata(headers: Metadata): void {
     if (this.done || this.abandoned) return;
-    if (!this.owner.baseline) this.streaming();
+    if (!this.owner.baseline) {
+      this.answering = true;
+      this.lease?.streaming();
+    }
     this.owner.attemptHeaders(this, headers);
   }
 
@@ -188,18 +168,17 @@ export class Attempt implements Ticket, InterceptingListener {
   }
 
   onReceiveStatus(result: StatusObject): void {
-    const { code } = result;
-    const cutShort = code === status.DEADLINE_EXCEEDED || code === status.CANCELLED;
-    if (!cutShort || !this.wasSent) return this.end(result);
-    const timedOut = this.now() - this.sentAt >= this.owner.readTimeout - SERVER_TIMER_SLACK_MS;
-    if (timedOut) this.end(this.timeoutStatus(), 'readTimeout');
+    const cutShort = result.code === status.DEADLINE_EXCEEDED || result.code === status.CANCELLED;
+    const late =
+      cutShort && this.wasSent && this.waited() >= this.owner.readTimeout - SERVER_TIMER_SLACK_MS;
+    if (late) this.timedOut('answer');
     else this.end(result);
   }
 
   /** Ends it now, and tells the server. */
   cancel(result: StatusObject, cause?: Cause): void {
     if (this.done) return;
-    this.inner?.cancelWithStatus(result.code, result.details);
+    if (this.inner) this.owner.transport.cancel(this.inner, result);
     this.end(result, cause);
   }
 
@@ -212,21 +191,15 @@ export class Attempt implements Ticket, InterceptingListener {
 
   private end(result: StatusObject, cause?: Cause): void {
     if (this.done) return;
+    const { transport } = this.owner;
     this.done = true;
-    this.timer?.clear();
+    this.fault = 'The call has ended';
+    this.timer.clear();
     this.pump?.stop();
-    if (!this.inner) this.owner.transport.stopWaiting(this);
+    if (!this.inner) transport.stopWaiting(this);
     this.release(this.outcome(result.code, cause));
-    if (this.observer && !this.owner.transport.fleet) {
-      const address = this.inner?.getPeer();
-      if (
-        address &&
-        address !== 'unknown' &&
-        address !== this.owner.transport.channel.getTarget()
-      ) {
-        this.observer.picked({ address });
-      }
-    }
+    const address = this.observer && this.inner && transport.foreignPeer(this.inner);
+    if (address) this.observer?.picked({ address });
     this.observer?.ended(result, cause);
     if (!this.abandoned) this.owner.attemptEnded(this, result, cause);
   }
@@ -238,30 +211,7 @@ export class Attempt implements Ticket, InterceptingListener {
     if (code !== status.DEADLINE_EXCEEDED || this.answering) return outcomeOf(code, 0);
     // A deadline ran out on this instance only if most of it was spent here.
     const { timeLimit } = this.owner.call.options;
-    return outcomeOf(code, this.now() - this.sentAt > timeLimit / 2 ? timeLimit : 0);
-  }
-
-  private streaming(): void {
-    this.answering = true;
-    this.lease?.streaming();
-  }
-
-  private timeoutStatus(): StatusObject {
-    const details = `No answer within readTimeout (${this.owner.readTimeout} ms)`;
-    return ownStatus(status.DEADLINE_EXCEEDED, details);
-  }
-
-  private startReadTimer(now: number, readTimeout: number): void {
-    // The call's own timer covers a read timeout that would come after its deadline.
-    if (now + readTimeout < this.owner.call.options.deadline) this.setTimer(now + readTimeout, now);
-    else this.timer?.clear();
-  }
-
-  private setTimer(endsAt: number, now: number): void {
-    (this.timer ??= new AttemptTimer(this.owner.transport.environment.clock, this)).set(
-      endsAt,
-      now,
-    );
+    return outcomeOf(code, this.waited() > timeLimit / 2 ? timeLimit : 0);
   }
 
   private release(outcome: Outcome): void {
@@ -269,8 +219,13 @@ export class Attempt implements Ticket, InterceptingListener {
     this.lease = undefined;
   }
 
-  private now(): number {
-    return this.owner.transport.environment.clock.now();
+  private waited(): number {
+    return this.owner.clock.now() - this.sentAt;
+  }
+
+  private timeLeft(): number {
+    const { readTimeout, deadline, clock } = this.owner;
+    return Math.min(readTimeout, deadline - clock.now());
   }
 }
 

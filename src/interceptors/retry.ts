@@ -2,7 +2,7 @@ import { status } from '@grpc/grpc-js';
 import type { Metadata, StatusObject } from '@grpc/grpc-js';
 import type { MethodBaseline } from '../balancer/baseline';
 import type { FleetInstance } from '../balancer/instance';
-import type { Timer } from '../support/clock';
+import type { Clock, Timer } from '../support/clock';
 import type { GrpcCall } from '../support/grpc-internals';
 import type { AttemptKind } from '../telemetry/observer';
 import { Attempt } from './attempt';
@@ -36,7 +36,10 @@ const BUDGET_SPENT = 'the retry budget is spent';
 export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
   readonly transport: Transport;
   readonly baseline: MethodBaseline | undefined;
+  readonly clock: Clock;
+  readonly connectTimeout: number;
   readonly readTimeout: number;
+  readonly deadline: number;
   readonly tried: FleetInstance[] = [];
   active: Attempt[] = [];
   current: GrpcCall | undefined = undefined;
@@ -57,6 +60,9 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     const { timeLimit } = call.options;
     this.transport = route.transport;
     this.baseline = route.baseline;
+    this.clock = route.transport.environment.clock;
+    this.connectTimeout = route.transport.connectTimeout;
+    this.deadline = call.options.deadline;
     this.readTimeout =
       policy.readTimeoutIsDefault && timeLimit !== Infinity ? Infinity : policy.readTimeout;
     this.idempotent = policy.idempotent ?? call.metadata.getOptions().idempotentRequest === true;
@@ -74,7 +80,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     const { call, transport } = this;
     call.sender = this;
     call.onEnd((result) => this.stop(result));
-    transport.budget.countCall(transport.environment.clock.now());
+    transport.budget.countCall(this.clock.now());
     this.begin('first', undefined);
   }
 
@@ -139,13 +145,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
       this.transport.throttle.succeeded();
       return this.finish(failure);
     }
-    if (!attempt.wasSent) {
-      // grpc-js has already tried every instance that it could reach.
-      if (this.active.length > 0) return;
-      const unreachable = result.code === status.UNAVAILABLE;
-      if (unreachable && this.lastFailure) return this.giveUp(this.lastFailure, result.details);
-      return this.finish(failure);
-    }
+    if (!attempt.wasSent) return this.neverLeft(failure);
     this.lastFailure = failure;
     const retryable =
       cause === 'readTimeout'
@@ -158,10 +158,22 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     if (obstacle && this.active.length === 0) this.giveUp(failure, obstacle);
   }
 
+  /** grpc-js has already moved such an attempt, for free, through every instance it could reach. */
+  private neverLeft(failure: Failure): void {
+    const { result, cause } = failure;
+    const { lastFailure } = this;
+    if (this.active.length > 0 || this.backoff) return;
+    if (result.code !== status.UNAVAILABLE) return this.finish(failure);
+    // Retries that are under way, or a standard policy's, go on through a short outage.
+    const persists = !cause && (lastFailure !== undefined || this.call.plan.policy.retriesOutage);
+    if (persists && this.retry(failure) === undefined) return;
+    if (lastFailure) this.giveUp(lastFailure, result.details);
+    else this.finish(failure);
+  }
+
   /** Starts or schedules a retry, or returns why there will be none. */
   private retry(failure: Failure): string | undefined {
-    const { call, transport } = this;
-    const { clock } = transport.environment;
+    const { call, transport, clock } = this;
     if (this.commitment) return this.commitment;
     if (transport.closed) return 'the channel is closed';
     if (this.backoff) return undefined;

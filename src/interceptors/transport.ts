@@ -1,11 +1,16 @@
-import { connectivityState } from '@grpc/grpc-js';
-import type { Channel } from '@grpc/grpc-js';
+import { connectivityState, credentials } from '@grpc/grpc-js';
+import type { Channel, StatusObject } from '@grpc/grpc-js';
 import type { Fleet } from '../balancer/fleet';
 import type { Environment } from '../support/environment';
+import type { GrpcCall } from '../support/grpc-internals';
 import { RetryBudget, RetryThrottle } from './retry-budget';
 
 // Over a balancer that is not ours there is no `connectTimeout` key to read.
 const FOREIGN_CONNECT_TIMEOUT_MS = 2000;
+
+const NEVER_SEND = credentials.createFromMetadataGenerator((_, done) =>
+  done(new Error('Cancelled')),
+);
 
 interface Waiter {
   readonly waitForReady: boolean;
@@ -33,6 +38,27 @@ export class Transport {
 
   get isReady(): boolean {
     return this.channel.getConnectivityState(false) === connectivityState.READY;
+  }
+
+  /** Undefined if the wrapped channel has been closed, which its owner may do behind our back. */
+  open(path: string, deadline: number, host: string | null | undefined): GrpcCall | undefined {
+    if (this.channel.getConnectivityState(false) === connectivityState.SHUTDOWN) return undefined;
+    return this.channel.createCall(path, deadline, host, null, 0);
+  }
+
+  /**
+   * grpc-js still sends a call that is cancelled in the tick in which it started, and then never
+   * ends it. Our picker drops such a call; under another, failing credentials stop it.
+   */
+  cancel(call: GrpcCall, { code, details }: StatusObject): void {
+    call.setCredentials(NEVER_SEND);
+    call.cancelWithStatus(code, details);
+  }
+
+  /** Where another balancer sent a call, if grpc-js knows. */
+  foreignPeer(call: GrpcCall): string | undefined {
+    const peer = this.fleet ? 'unknown' : call.getPeer();
+    return peer === 'unknown' || peer === this.channel.getTarget() ? undefined : peer;
   }
 
   /**

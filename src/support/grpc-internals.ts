@@ -50,20 +50,23 @@ export function trace(text: string): void {
   experimental.trace(logVerbosity.DEBUG, 'ribbon', text);
 }
 
+interface SetUp {
+  options?: ChannelOptions;
+  serviceConfig?: {
+    loadBalancingConfig: Record<string, object>[];
+    methodConfig: { retryPolicy?: object; hedgingPolicy?: object }[];
+  };
+}
+
 interface ChannelInsides {
   internalChannel?: {
     options?: ChannelOptions;
-    resolvingLoadBalancer?: {
-      defaultServiceConfig?: {
-        loadBalancingConfig: Record<string, object>[];
-        methodConfig: { retryPolicy?: object; hedgingPolicy?: object }[];
-      };
-    };
+    resolvingLoadBalancer?: { defaultServiceConfig?: SetUp['serviceConfig'] };
   };
 }
 
 /** How an existing channel was set up: the very objects that its resolver and balancer get. */
-export function setUpOf(channel: Channel) {
+export function setUpOf(channel: Channel): SetUp {
   const inner = (channel as unknown as ChannelInsides).internalChannel;
   return {
     options: inner?.options,
