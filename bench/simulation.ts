@@ -24,7 +24,7 @@ function compare(title: string, change: Partial<Shape>, clients: number, sick: n
         succeeded < latencies.length ? ` (${percent(succeeded / latencies.length, 2)})` : '';
       return quantile(latencies, 0.99).toFixed(0) + success;
     });
-    return [rule, ...tails, String(outcomes[0]!.deepestQueue)];
+    return [rule, ...tails, String(outcomes[0].deepestQueue)];
   });
   printTable(
     [`${title}: p99 in ms (success)`, ...Object.keys(faults), 'deepest queue, healthy'],

@@ -46,7 +46,7 @@ export function drawChart(
     const left = LABELS + column * (PANEL + GAP);
     parts.push(text(left, TOP - 8, scenario, 'font-weight="bold"'));
     rows.forEach(({ values, ours }, row) => {
-      const [value, top] = [values[column]!, TOP + row * ROW + 3];
+      const [value, top] = [values[column], TOP + row * ROW + 3];
       const length = Math.min(1, value / deadline) * PANEL;
       const inside = length > PANEL - 32;
       parts.push(

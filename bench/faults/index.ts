@@ -40,13 +40,13 @@ export async function run(options: FaultOptions): Promise<void> {
   const arena = new Arena();
   try {
     // Unmeasured, so that the first contender does not pay for the compiler's warm-up.
-    await arena.trial(CONTENDERS['grpc-ribbon']!, all.healthy!, { ...shape, duration: 1000 });
+    await arena.trial(CONTENDERS['grpc-ribbon'], all.healthy, { ...shape, duration: 1000 });
     for (const scenario of scenarios) {
       if (!all[scenario])
         throw new Error(`No scenario "${scenario}" among ${Object.keys(all).join(', ')}`);
       for (const name of ENTRANTS[scenario] ?? MAIN) {
         if (options.contenders && !options.contenders.test(name)) continue;
-        const outcome = await arena.trial(CONTENDERS[name]!, all[scenario], shape);
+        const outcome = await arena.trial(CONTENDERS[name], all[scenario], shape);
         results.get(name)!.set(scenario, outcome);
         console.error(
           `${scenario}, ${name}: p99 ${p99(outcome).toFixed(0)} ms, ${percent(success(outcome), 2)} succeeded`,

@@ -23,7 +23,7 @@ async function run(
   const program = startProgram(name, args(file));
   await until(() => {
     if (program.process.exitCode !== null) throw new Error(program.output());
-    const socket = connect(port!, '127.0.0.1');
+    const socket = connect(port, '127.0.0.1');
     return once(socket, 'connect').then(
       () => socket.destroy(),
       () => false,

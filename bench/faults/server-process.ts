@@ -60,6 +60,6 @@ answerParent((message: { workers?: number[]; seed: number; shape: Shape; faults?
       message.workers.map((workers, index) => start(workers, seed + index, shape)),
     );
   }
-  message.faults?.forEach((fault, index) => instances[index]!.model.setFault(fault));
+  message.faults?.forEach((fault, index) => instances[index].model.setFault(fault));
   return instances.reduce((sum, { model }) => sum + model.arrivals, 0);
 });

@@ -49,7 +49,7 @@ export class Simulation {
     client = 0,
   ): void {
     const { clock, shape } = this;
-    const { fleet } = this.clients[client]!;
+    const { fleet } = this.clients[client];
     const [began, baseline] = [clock.now(), fleet.baseline.method(method)];
     const tried: FleetInstance[] = [];
     let lease: Lease;
@@ -70,7 +70,7 @@ export class Simulation {
         ...selectionOf(undefined, tried),
         pace: baseline.pace,
       })!;
-      const server = this.servers[instance.position]!;
+      const server = this.servers[instance.position];
       tried.push(instance);
       lease = new Lease(instance, baseline, clock.now());
       server.accept({
@@ -115,14 +115,14 @@ export class Simulation {
   arrivalsDuring(work: () => void): number[] {
     const before = this.servers.map(({ arrivals }) => arrivals);
     work();
-    return this.servers.map(({ arrivals }, id) => arrivals - before[id]!);
+    return this.servers.map(({ arrivals }, id) => arrivals - before[id]);
   }
 }
 
 export function simulate(scenario: Scenario, shape: Shape, options?: SimulationOptions) {
   const simulation = new Simulation(scenario.workers, shape, options);
   simulation.offer(scenario.warmUpRate ?? scenario.rate, shape.warmUp);
-  scenario.faults.forEach((fault, id) => simulation.servers[id]!.setFault(fault));
+  scenario.faults.forEach((fault, id) => simulation.servers[id].setFault(fault));
   const outcome = simulation.offer(scenario.rate, shape.duration);
   simulation.clock.advance(shape.deadline);
   return { ...outcome, deepestQueue: simulation.deepestQueue };
