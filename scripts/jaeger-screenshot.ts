@@ -19,7 +19,7 @@ const CHROMIUM_FLAGS = [
   '--no-proxy-server',
   '--hide-scrollbars',
 ];
-const VIEWPORT = { width: 1400, height: 1010, deviceScaleFactor: 1, mobile: false };
+const VIEWPORT = { width: 1400, height: 1035, deviceScaleFactor: 1, mobile: false };
 const SECOND_ATTEMPT_ROW = 4;
 
 /** Opens a page and speaks the DevTools protocol to it: JSON messages, each ended by a NUL. */
