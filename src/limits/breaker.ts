@@ -17,7 +17,7 @@ export class Breaker implements Counter<BreakerRule> {
   private bad!: Ring;
   /** When it opened, or when its latest probe left. */
   private blockedAt = -Infinity;
-  /** Goes up with each change of state, which makes the calls admitted before it stale. */
+  /** Goes up with each change of state, so that a probe of an earlier round decides nothing. */
   private era = 0;
 
   constructor(

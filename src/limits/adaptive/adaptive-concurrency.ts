@@ -15,9 +15,8 @@ type Settings = SettingsOf<'adaptiveConcurrency'>;
 
 const DEFAULT_MIN = 4;
 const SHARE_OF_SPARE_TIME = 0.25;
-/** A call with no deadline may queue this long, or as long again as it normally takes. */
+/** A call with no deadline may queue this long, or twice as long as it normally takes. */
 const DEFAULT_ALLOWANCE_MS = 250;
-const LATE_SHARE = 0.85;
 
 export class AdaptiveConcurrency implements Counter<Settings> {
   private readonly unary = new InFlight();
@@ -25,6 +24,7 @@ export class AdaptiveConcurrency implements Counter<Settings> {
   private streams = 0;
   private readonly baselines = new Map<string, Baseline>();
   private readonly governor = new Governor(() => this.baselines.forEach((each) => each.accept()));
+  private answered = 0;
   private cohort: Cohort | undefined = undefined;
 
   constructor(private settings: Settings) {}
@@ -36,7 +36,7 @@ export class AdaptiveConcurrency implements Counter<Settings> {
   delay(now: number, ahead: number): number {
     const inFlight = this.unary.count + ahead;
     if (inFlight + this.streams >= (this.settings.max ?? Infinity)) return this.unary.turnover;
-    this.governor.expire(now);
+    this.governor.check(inFlight, now);
     if (inFlight < this.limit) return 0;
     this.governor.refused(now);
     return this.unary.turnover;
@@ -48,12 +48,15 @@ export class AdaptiveConcurrency implements Counter<Settings> {
       return () => void this.streams--;
     }
     const leave = this.unary.enter(startedAt, route);
-    const cohort = this.cohort?.closed === false ? this.cohort : new Cohort(startedAt);
+    const cohort =
+      this.cohort?.closed === false ? this.cohort : new Cohort(startedAt, this.answered);
     this.cohort = cohort;
     cohort.join(startedAt, this.unary.count);
     return (outcome, now) => {
       leave(outcome, now);
-      const reading = cohort.report(this.sample(route, outcome, startedAt, deadline, now));
+      if (outcome === 'ok' || outcome === 'answered') this.answered++;
+      const sample = this.sample(route, outcome, startedAt, deadline, now);
+      const reading = cohort.report(sample, now, this.answered);
       if (reading) this.governor.read(reading, this.unary.count, now);
     };
   }
@@ -94,9 +97,9 @@ export class AdaptiveConcurrency implements Counter<Settings> {
     if (time <= baseline) return undefined;
     let allowance = (time - baseline) * SHARE_OF_SPARE_TIME;
     if (unhurried || time === Infinity) {
-      allowance = Math.min(allowance, Math.max(DEFAULT_ALLOWANCE_MS, baseline));
+      allowance = Math.min(allowance, Math.max(DEFAULT_ALLOWANCE_MS, 2 * baseline));
     }
     const pressure = (latency - baseline) / allowance;
-    return { baseline, allowance, pressure, late: latency > time * LATE_SHARE };
+    return { baseline, allowance, pressure, time, late: outcome === 'timedOut' };
   }
 }

@@ -17,7 +17,9 @@ export interface Sample {
   readonly allowance: number;
   /** Its delay as a share of the allowance, which makes fast and slow methods comparable. */
   readonly pressure: number;
-  /** It used nearly all of its time, or all. */
+  /** The time that it was given. */
+  readonly time: number;
+  /** It ran out of that time. */
   readonly late: boolean;
 }
 
@@ -32,7 +34,10 @@ export interface Reading {
   readonly baseline: number;
   readonly latency: number;
   readonly target: number;
+  readonly time: number;
   readonly late: boolean;
+  /** Calls answered per millisecond while it was in flight. */
+  readonly throughput: number;
 }
 
 export class Cohort {
@@ -42,7 +47,10 @@ export class Cohort {
   private withdrawn = 0;
   private samples: Sample[] | undefined = [];
 
-  constructor(private readonly startedAt: number) {}
+  constructor(
+    private readonly startedAt: number,
+    private readonly answeredBefore: number,
+  ) {}
 
   join(now: number, inFlight: number): void {
     this.joined++;
@@ -53,7 +61,7 @@ export class Cohort {
   }
 
   /** Notes the end of one call. Gives the reading once, as soon as the median is known. */
-  report(sample: Sample | undefined): Reading | undefined {
+  report(sample: Sample | undefined, now: number, answered: number): Reading | undefined {
     const { samples } = this;
     if (sample) samples?.push(sample);
     else this.withdrawn++;
@@ -72,7 +80,9 @@ export class Cohort {
       baseline,
       latency: baseline + Math.max(0, pressure) * allowance,
       target: baseline + allowance,
+      time: mean(samples.map((each) => each.time)),
       late,
+      throughput: (answered - this.answeredBefore) / Math.max(1, now - this.startedAt),
     };
   }
 }

@@ -5,8 +5,9 @@ import { OverloadDetector } from './overload';
 const CALM_MS = 2000;
 /** Pressure up to here is noise around the target of 1. */
 const TOLERATED_PRESSURE = 1.4;
-/** A cut is deep enough to show in the latency, and never more than half. */
-const [DEEPEST_CUT, LIGHTEST_CUT] = [0.5, 0.75];
+/** Deep enough to show in the latency, and light enough to cost little if it was a mistake. */
+const CUT = 0.75;
+const CUT_WHEN_LATE = 0.5;
 
 /** Sets the limit by Little's law: behind a queue, latency is in proportion to calls in flight. */
 export class Governor {
@@ -25,8 +26,10 @@ export class Governor {
     this.neededAt = now;
   }
 
-  expire(now: number): void {
-    if (this.limit === Infinity || now - this.neededAt < CALM_MS) return;
+  /** Called as each call arrives. */
+  check(inFlight: number, now: number): void {
+    if (this.limit === Infinity) return this.impose(this.detector.limitFor(inFlight), now);
+    if (now - this.neededAt < CALM_MS) return;
     this.limit = Infinity;
     this.beforeCut = undefined;
     this.detector = new OverloadDetector();
@@ -35,23 +38,25 @@ export class Governor {
   read(reading: Reading, inFlight: number, now: number): void {
     if (reading.startedAt < this.heedFrom) return;
     this.heedFrom = reading.startedAt;
-    if (this.limit < Infinity) return this.adjust(reading, now);
-    if (!this.detector.sees(reading, inFlight)) return;
-    // This cohort queued, so its number in flight is known to keep the fleet busy.
-    this.limit = reading.inFlight * (reading.late ? DEEPEST_CUT : 1);
-    this.neededAt = this.heedFrom = now;
+    if (this.limit < Infinity) this.adjust(reading, now);
+    else this.detector.read(reading, inFlight, now);
+  }
+
+  private impose(limit: number, now: number): void {
+    this.limit = limit;
+    if (limit < Infinity) this.neededAt = this.heedFrom = now;
   }
 
   private adjust(reading: Reading, now: number): void {
     const { beforeCut } = this;
     this.beforeCut = undefined;
     const fit = reading.target / reading.latency;
-    if (beforeCut && !reading.late && !beforeCut.late && !helped(beforeCut, reading)) {
+    if (beforeCut && !reading.late && !helped(beforeCut, reading)) {
       this.acceptPace();
       this.limit = beforeCut.inFlight;
       this.heedFrom = now;
     } else if (reading.pressure > TOLERATED_PRESSURE) {
-      const cut = Math.min(LIGHTEST_CUT, Math.max(DEEPEST_CUT, fit));
+      const cut = reading.late ? CUT_WHEN_LATE : CUT;
       this.limit = Math.min(this.limit, reading.inFlight) * cut;
       this.beforeCut = reading;
       this.heedFrom = now;

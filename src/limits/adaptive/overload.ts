@@ -8,6 +8,10 @@ const RISE = 0.1;
 const PLATEAU_MS = 2000;
 /** A queue is left alone until a call that starts now would meet this pressure. */
 const HARMFUL_PRESSURE = 2;
+/** In a surge, the backlog at the best rate seen lately takes this share of a call's time. */
+const SURGE_SHARE = 0.7;
+const SURGE_OVER_LATENCY = 1.5;
+const THROUGHPUT_MEMORY_MS = 20_000;
 
 /**
  * Tells a growing queue from a fleet that is merely slower. Both raise latency; but a slower fleet
@@ -17,20 +21,42 @@ export class OverloadDetector {
   private rises = 0;
   /** The cohort that made the latest rise, or the calmest since. */
   private step: Reading | undefined = undefined;
-  private wasLate = false;
+  private latest: Reading | undefined = undefined;
+  private staysLate = false;
+  private inFlightThen = 0;
+  private bestThroughput = 0;
+  private readAt = 0;
 
-  /** `inFlight` is the figure now, which is newer than the reading. */
-  sees(reading: Reading, inFlight: number): boolean {
+  read(reading: Reading, inFlight: number, now: number): void {
     this.follow(reading);
-    const staysLate = this.wasLate && reading.late;
-    this.wasLate = reading.late;
+    this.staysLate = reading.late && reading.pressure > 1 && this.latest?.late === true;
+    this.latest = reading;
+    this.inFlightThen = inFlight;
+    const remembered = this.bestThroughput * Math.exp((this.readAt - now) / THROUGHPUT_MEMORY_MS);
+    this.bestThroughput = Math.max(remembered, reading.throughput);
+    this.readAt = now;
+  }
+
+  /** The limit to start from, or Infinity if there is no overload. */
+  limitFor(inFlight: number): number {
+    const { latest } = this;
+    if (!latest) return Infinity;
     // A queue that grows too slowly to show as a climb still makes calls late in the end.
-    if (staysLate && reading.pressure > 1 && inFlight > reading.inFlight * 0.9) return true;
-    const { baseline, latency, target } = reading;
-    const expected = (latency * inFlight) / reading.inFlight;
+    if (this.staysLate && inFlight > latest.inFlight * 0.9) return latest.inFlight / 2;
+    if (this.rises === 0 || inFlight <= Math.max(latest.inFlight, this.inFlightThen)) {
+      return Infinity;
+    }
+    const { baseline, latency, target, pressure, time } = latest;
+    // A surge leaves no time to watch it climb. On a fleet that is merely slower, the backlog is
+    // never longer than the latency.
+    const backlog = (inFlight - Math.sqrt(inFlight)) / this.bestThroughput;
+    if (backlog > Math.max(time * SURGE_SHARE, latency * SURGE_OVER_LATENCY)) {
+      return Math.max(latest.inFlight, this.bestThroughput * target);
+    }
+    const expected = (latency * inFlight) / latest.inFlight;
     const harmful = expected > baseline + HARMFUL_PRESSURE * (target - baseline);
-    const growing = inFlight > reading.inFlight;
-    return this.rises >= RISES_OF_A_QUEUE && growing && harmful && reading.pressure > 0.5;
+    // That cohort queued, so its number in flight is known to keep the fleet busy.
+    return this.rises >= RISES_OF_A_QUEUE && pressure > 0.5 && harmful ? latest.inFlight : Infinity;
   }
 
   private follow(reading: Reading): void {
