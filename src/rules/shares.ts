@@ -9,10 +9,10 @@ export class Shares {
 
   constructor(
     private readonly instances: readonly Instance[],
-    weightOf: (instance: Instance) => number = (instance) => instance.weight,
+    weights: readonly number[] = instances.map((instance) => instance.weight),
   ) {
     let total = 0;
-    this.ends = instances.map((instance) => (total += weightOf(instance)));
+    this.ends = weights.map((weight) => (total += weight));
     this.total = total;
   }
 

@@ -22,6 +22,19 @@ describe('WeightedResponseTimeRule', () => {
     assert.equal(pool.clock.timers, 0);
   });
 
+  it('gives a recovered instance most of its share at once, and the rest soon', () => {
+    const pool = new Pool('WeightedResponseTimeRule', taking(10, 500));
+    const afterInterval = () => {
+      pool.clock.advance(1000);
+      return pool.counts(1000);
+    };
+    pool.pick();
+    pool.instances[1].latency = 10;
+    assertShares(afterInterval(), [3, 2], 0.005);
+    for (let interval = 0; interval < 3; interval++) afterInterval();
+    assertShares(afterInterval(), [1, 1], 0.005);
+  });
+
   it('takes a new instance for an average one', () => {
     const pool = new Pool('WeightedResponseTimeRule', taking(20, 0));
     assertShares(pool.counts(5000), [1, 1]);
