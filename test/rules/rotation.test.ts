@@ -29,7 +29,7 @@ for (const rule of ROTATING) {
         if (first.position === 0) retries[pool.pick({ without: [first] }).position]++;
         return first;
       });
-      assertShares(firsts.slice(0, 1).concat(900), [1, 3]);
+      assertShares([firsts[0], 1200 - firsts[0]], [1, 3]);
       assertShares(
         firsts.map((count, index) => count + retries[index]),
         [3, 4, 4, 4],
