@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { toJsonSchema } from '@valibot/to-json-schema';
 import { serviceConfigSchema } from '../dist/config/schema.js';
+import { RULE_NAMES } from '../dist/rules/index.js';
 
 const schema = toJsonSchema(serviceConfigSchema([]), {
   typeMode: 'input',
@@ -9,7 +10,7 @@ const schema = toJsonSchema(serviceConfigSchema([]), {
   errorMode: 'ignore',
   overrideSchema({ jsonSchema }) {
     if (!jsonSchema.enum?.includes('RoundRobinRule')) return undefined;
-    const pattern = `^com\\.netflix\\.loadbalancer\\.(${jsonSchema.enum.join('|')})$`;
+    const pattern = `^com\\.netflix\\.loadbalancer\\.(${RULE_NAMES.join('|')})$`;
     return { anyOf: [jsonSchema, { type: 'string', pattern }] };
   },
 });

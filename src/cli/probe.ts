@@ -80,7 +80,9 @@ function open(target: string, flags: Flags, warnings: string[]): RibbonChannel {
     return createChannel(target, security, config, {
       services: [],
       rules: Object.fromEntries(ruleNames.map((name) => [name, anyInstance])),
-      onEvent: (event) => void (event.type === 'warning' && warnings.push(event.message)),
+      onEvent: (event) => {
+        if (event.type === 'warning') warnings.push(event.message);
+      },
     });
   } catch (error) {
     // grpc-js throws a plain Error for a target that it cannot parse.

@@ -1,11 +1,12 @@
 /** Chooses among the load-balancing policies that a config lists. */
 import * as v from 'valibot';
 import { ConfigError } from '../support/config-error';
+import { parseLoadBalancingConfig } from '../support/grpc-internals';
 import { balancerSchema } from './schema';
 import type { BalancerSettings, ValidConfig } from './schema';
 import { closest } from './spelling';
 import { likelyFix } from './unknown-key';
-import { formatPath, isRecord, quote } from './wording';
+import { formatPath, isRecord, printable, quote } from './wording';
 
 export interface BalancerChoice {
   readonly balancer: BalancerSettings;
@@ -78,6 +79,12 @@ function choice(name: string, policy: Policy): BalancerChoice {
   const declaresBalancer = true;
   if (name === 'ribbon') return { balancer: policy.ribbon ?? defaults(), declaresBalancer };
   if (name === 'round_robin') return { balancer: defaults('RoundRobinRule'), declaresBalancer };
+  try {
+    // grpc-js would silently use pick_first in place of a policy that it cannot parse.
+    parseLoadBalancingConfig(policy as Record<string, object>);
+  } catch (error) {
+    throw new ConfigError('loadBalancingConfig', printable((error as Error).message));
+  }
   return { balancer: defaults(), declaresBalancer, stockPolicy: policy };
 }
 

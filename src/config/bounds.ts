@@ -3,6 +3,7 @@ import { ConfigError } from '../support/config-error';
 
 export const MAX_TEXT_LENGTH = 8 * 2 ** 20;
 export const MAX_VALUES = 500_000;
+export const MAX_POLICIES = 100;
 const MAX_DEPTH = 32;
 
 export function checkDepth(depth: number, where: string): void {

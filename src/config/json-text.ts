@@ -91,8 +91,10 @@ function visitMembers(
   const path: (string | number)[] = [];
   const keysSoFar: (Set<string> | undefined)[] = [];
   let startsMember = false;
-  for (const match of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],]|[\w.+-]+/g)) {
-    const [token] = match;
+  // A pattern that steps over escapes itself would overflow the stack on a long string.
+  const unescaped = text.replace(/\\./g, '__');
+  for (const match of unescaped.matchAll(/"[^"]*"|[{}[\],]|[\w.+-]+/g)) {
+    const token = text.slice(match.index, match.index + match[0].length);
     if (token === '}' || token === ']') {
       keysSoFar.pop();
       path.pop();

@@ -4,7 +4,7 @@
  */
 import type * as v from 'valibot';
 import { ConfigError } from '../support/config-error';
-import { checkDepth, MAX_VALUES } from './bounds';
+import { checkDepth, MAX_POLICIES, MAX_VALUES } from './bounds';
 import { alternatives, entryOf, keysOf, wordsOf } from './shape';
 import type { Shape } from './shape';
 import { fold } from './spelling';
@@ -41,6 +41,9 @@ class Respeller {
       const expected = wantsObject ? 'a plain object' : 'a JSON value';
       const got = describeValue(value, path);
       throw new ConfigError(formatPath(path), `expected ${expected}, got ${got}`);
+    }
+    if (path.length === 1 && path[0] === 'loadBalancingConfig' && value.length > MAX_POLICIES) {
+      throw new ConfigError(formatPath(path), `expected at most ${MAX_POLICIES} policies`);
     }
     return Array.from(value, (item: unknown, index) => this.copy(item, items, [...path, index]));
   }
@@ -92,7 +95,7 @@ const UNKNOWN_KEY_COST = 50;
 function respellWord(written: string, shapes: readonly Shape[]): string {
   const words = wordsOf(shapes);
   if (words.includes(written)) return written;
-  return words.find((word) => fold(word) === fold(written)) ?? written;
+  return words.find((word) => fold(word) === fold(written.trim())) ?? written;
 }
 
 /** Keeps the alternatives that the object's `type` or `name` selects, if it selects any. */

@@ -1,4 +1,5 @@
 /** The service config. Its types, its validation and the JSON Schema all come from here. */
+/* oxlint-disable typescript/explicit-module-boundary-types -- the types are inferred from here */
 import * as v from 'valibot';
 import { discoverySchema, listOfServersSchema } from '../resolver/settings';
 import { ruleSchema } from '../rules';

@@ -37,14 +37,15 @@ export function quote(text: string): string {
 function withoutCredentials(text: string): string {
   const scheme = /^\w{1,20}:\/\//.exec(text)?.[0] ?? '';
   const at = text.lastIndexOf('@');
-  const rest = at < 0 ? text : `${scheme}***${text.slice(at)}`;
+  const mayHavePassword = at > 0 && text.lastIndexOf(':', at) >= 0;
+  const rest = mayHavePassword ? `${scheme}***${text.slice(at)}` : text;
   return rest.replace(/\?.+/s, '?***');
 }
 
+/** Escapes invisible characters in the way of JSON, so that JSON text keeps its meaning. */
 export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Cf}\u2028\u2029]/gu,
-    (character) => `\\u${character.codePointAt(0)!.toString(16).padStart(4, '0')}`,
+  return text.replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, (character) =>
+    character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
   );
 }
 

@@ -35,6 +35,8 @@ const CASES: [input: unknown, path: string, problem: RegExp][] = [
   [{ loadBalancingConfig: [{ ribbon: {}, round_robin: {} }] }, 'loadBalancingConfig[0]', /expected one policy/],
   [{ loadBalancingConfig: [{ grpclb: {} }] }, 'loadBalancingConfig', /no known policy in "grpclb"/],
   [{ loadBalancingConfig: { ribbon: {} } }, 'loadBalancingConfig', /expected a list, got an object/],
+  [{ loadBalancingConfig: Array.from({ length: 101 }, () => ({ ribbon: {} })) }, 'loadBalancingConfig', /at most 100/],
+  [bucket({ per: { metadata: 'x' }, overrides: { constructor: 1 } }), `${POLICY}.limits[0].overrides.*`, /reserves/],
   [{ loadBalancingPolicy: 'round_robbin' }, 'loadBalancingPolicy', /did you mean round_robin/],
   [{ methodConfigs: [] }, 'methodConfigs', /did you mean methodConfig\?/],
   [{ ribbon: {} }, 'ribbon', /belongs in loadBalancingConfig\[\] or in methodConfig\[\]/],
@@ -139,6 +141,10 @@ describe('config errors', () => {
       /\p{C}/u,
     );
     assert.ok(refusal(() => parse(inPolicy({ readTimeout: 'x'.repeat(1e6) }))).length < 300);
+  });
+
+  it('reads a string of any length within the bounds', () => {
+    assert.deepEqual(parse(JSON.stringify({ $schema: '\n'.repeat(4e6) })), parse({}));
   });
 
   it('refuses a config past the stated bounds', () => {

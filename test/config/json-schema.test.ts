@@ -5,11 +5,15 @@ import { fromRoot } from '../support/paths';
 import { inBalancer, inPolicy, parse, refusal } from './helpers';
 
 describe('the shipped JSON Schema', () => {
-  const isValid = (config: unknown) => new Ajv().validate(require('grpc-ribbon/schema.json'), config);
+  const isValid = (config: unknown) =>
+    new Ajv().validate(require('grpc-ribbon/schema.json'), config);
 
   it('accepts what the package accepts', () => {
     const full = JSON.parse(readFileSync(fromRoot('test/fixtures/config/full.json'), 'utf8'));
-    const javaName = inBalancer({ rule: 'com.netflix.loadbalancer.RandomRule', listOfServers: 'a:1,b:1' });
+    const javaName = inBalancer({
+      rule: 'com.netflix.loadbalancer.RandomRule',
+      listOfServers: 'a:1,b:1',
+    });
     for (const config of [{}, full, javaName]) {
       parse(config);
       assert.ok(isValid(config));

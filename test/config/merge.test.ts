@@ -19,6 +19,7 @@ describe('resolvePolicy', () => {
       maxAutoRetriesNextServer: 1,
       retryableStatusCodes: new Set([status.UNAVAILABLE]),
       retriesReadTimeout: true,
+      retriesOutage: false,
       retryBackoff: { initial: 25, max: 1000, multiplier: 2 },
       retryBudget: { ratio: 0.2, minPerSecond: 10 },
       hedge: undefined,
@@ -151,6 +152,12 @@ describe('resolvePolicy', () => {
     it('retries a read timeout when DEADLINE_EXCEEDED is listed', () => {
       const retryPolicy = { ...RETRY_POLICY, retryableStatusCodes: ['DEADLINE_EXCEEDED'] };
       assert.equal(policyOf([{ name: GET, retryPolicy }]).retriesReadTimeout, true);
+    });
+
+    it('retries through an outage when UNAVAILABLE is listed', () => {
+      const retryPolicy = { ...RETRY_POLICY, retryableStatusCodes: ['UNAVAILABLE'] };
+      assert.equal(policyOf([{ name: GET, retryPolicy }]).retriesOutage, true);
+      assert.equal(policyOf([{ name: GET, retryPolicy: RETRY_POLICY }]).retriesOutage, false);
     });
 
     it('reads hedgingPolicy as idempotent hedges with no cap on load', () => {

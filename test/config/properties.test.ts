@@ -80,7 +80,7 @@ describe('any input gives a value or a ConfigError', () => {
   });
 
   it('damaged JSON text', () => {
-    fc.assert(fc.property(damaged([full], ['', ...'{}[]",:\\-1e']), use), RUNS);
+    fc.assert(fc.property(damaged([full], ['', ...'{}[]",:\\-1e'.split('')]), use), RUNS);
   });
 
   it('valid JSON, which reads as JSON.parse has it', () => {
@@ -115,7 +115,7 @@ describe('any input gives a value or a ConfigError', () => {
         '- ',
         '!!set ',
         '[0]',
-        ...'\n\t\\{}[]:,!&|?"@0',
+        ...'\n\t\\{}[]:,!&|?"@0'.split(''),
       ];
       fc.assert(
         fc.property(damaged(texts, pieces), (text) => {
@@ -133,10 +133,13 @@ describe('any input gives a value or a ConfigError', () => {
     const matches = (value: string) =>
       attempt(() => matchesProfiles({ name: 'on', where: 'here', value }, new Set('a')));
     fc.assert(
-      fc.property(fc.string({ unit: fc.constantFrom(...'aab!&|() '), maxLength: 7 }), (text) => {
-        const result = matches(text);
-        if (result !== undefined && text.trim()) assert.equal(matches(`!(${text})`), !result);
-      }),
+      fc.property(
+        fc.string({ unit: fc.constantFrom(...'aab!&|() '.split('')), maxLength: 7 }),
+        (text) => {
+          const result = matches(text);
+          if (result !== undefined && text.trim()) assert.equal(matches(`!(${text})`), !result);
+        },
+      ),
       RUNS,
     );
   });

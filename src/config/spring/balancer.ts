@@ -1,6 +1,8 @@
 /** Ribbon's keys for `loadBalancingConfig[].ribbon`, but for the servers. */
+import type * as v from 'valibot';
 import { ruleSchema } from '../../rules';
 import { positiveCount } from '../../support/values';
+import type { balancerSchema } from '../schema';
 import { quote } from '../wording';
 import type { ClientSettings } from './client-settings';
 import { problemAt } from './property';
@@ -9,13 +11,15 @@ import type { MappedKey } from './ribbon-keys';
 import type { Settings } from './settings';
 import { booleanOf, checked, integerOf, millisecondsOf, read } from './values';
 
+type BalancerKeys = v.InferInput<ReturnType<typeof balancerSchema>>;
+
 const JAVA_MAX_INTEGER = 2 ** 31 - 1;
 const OLDER_RULE_NAMES = new Map([
   ['responsetimeweightedrule', 'WeightedResponseTimeRule'],
   ['clientconfigenabledroundrobinrule', 'RoundRobinRule'],
 ]);
 
-export function balancerOf(client: ClientSettings) {
+export function balancerOf(client: ClientSettings): BalancerKeys {
   return {
     serverListRefreshInterval: interval(client, 'ServerListRefreshInterval'),
     connectTimeout: interval(client, 'ConnectTimeout'),
@@ -66,7 +70,7 @@ function activeConnectionsLimit(client: ClientSettings): number | undefined {
   return limit > 0 && limit < JAVA_MAX_INTEGER ? limit : undefined;
 }
 
-function instanceBreaker({ settings, client }: ClientSettings) {
+function instanceBreaker({ settings, client }: ClientSettings): BalancerKeys['instanceBreaker'] {
   const number = (key: string, unit = 1): number | undefined =>
     read(
       settings.get(`niws.loadbalancer.${client}.${key}`, `niws.loadbalancer.default.${key}`),
@@ -96,7 +100,7 @@ export function eurekaZones(settings: Settings): string[] {
   return settings.list(`eureka.client.availability-zones.${region}`);
 }
 
-function zoneSettings(client: ClientSettings): { zone?: string; zonePolicy?: string } {
+function zoneSettings(client: ClientSettings): BalancerKeys {
   const zone = zoneOf(client);
   const isOn = (key: MappedKey): Property | undefined =>
     read(client.get(key), (property) => (booleanOf(property) ? property : undefined));

@@ -1,5 +1,7 @@
 /** Ribbon's keys for `methodConfig[].ribbon`. */
 import { status } from '@grpc/grpc-js';
+import type * as v from 'valibot';
+import type { callPolicySchema } from '../method-schema';
 import { statusCodes } from '../status-codes';
 import type { ClientSettings } from './client-settings';
 import { splitList } from './property';
@@ -15,7 +17,7 @@ const FROM_HTTP: Readonly<Record<string, readonly status[]>> = {
   504: [status.DEADLINE_EXCEEDED],
 };
 
-export function callPolicyOf(client: ClientSettings) {
+export function callPolicyOf(client: ClientSettings): v.InferInput<typeof callPolicySchema> {
   const policy = {
     readTimeout: read(client.get('ReadTimeout'), millisecondsOf),
     maxAutoRetries: read(client.get('MaxAutoRetries'), countOf),

@@ -6,11 +6,14 @@ import { readTextFile } from '../text-file';
 import { printable, quote } from '../wording';
 import { activeDocuments, expandProfiles, profileConditionOf, selectedProfiles } from './profiles';
 import { parseProperties } from './properties-file';
-import { joinLists, MAX_FILE_BYTES } from './property';
+import { joinLists } from './property';
 import type { Document, Note } from './property';
 import { Settings } from './settings';
 import type { Variables } from './settings';
 import { parseYaml } from './yaml-file';
+
+const MAX_FILE_BYTES = 2 ** 20;
+const MAX_DOCUMENTS = 1000;
 
 /** The weakest first, as Spring ranks files that differ only in this. */
 const PARSERS = new Map([
@@ -43,7 +46,7 @@ export function loadSettings(
   const found = [...loaded.keys()].filter((path) => !paths.includes(path));
   for (const path of found) note(`${printable(path)}: also read, as its profile is active`);
   const conditions = given.map((document) => profileConditionOf(document)?.value).join();
-  for (const name of chosen) {
+  for (const name of selected) {
     const hasFile = [...loaded.keys()].some((path) => stemOf(path).endsWith(`-${name}`));
     if (!hasFile && !conditions.includes(name) && !base.get(`spring.profiles.group.${name}`)) {
       note(`no file or document is for the profile ${quote(name)}`);
@@ -56,7 +59,11 @@ function readDocuments(path: string): Document[] {
   const parse = PARSERS.get(extname(path).toLowerCase());
   const file = printable(path);
   if (!parse) throw new ConfigError(file, 'expected a .yml, .yaml or .properties file');
-  return parse(readTextFile(path, MAX_FILE_BYTES), file).map(joinLists);
+  const documents = parse(readTextFile(path, MAX_FILE_BYTES), file);
+  if (documents.length > MAX_DOCUMENTS) {
+    throw new ConfigError(file, `it has more than ${MAX_DOCUMENTS} documents`);
+  }
+  return documents.map(joinLists);
 }
 
 /** Puts `application-dev.yml` after `application.yml`, unless the caller has placed it. */

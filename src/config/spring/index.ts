@@ -51,7 +51,7 @@ export function readRibbonConfig(
 }
 
 function warn(note: string): void {
-  process.emitWarning(note, 'RibbonWarning');
+  process.emitWarning(note, 'GrpcRibbonWarning');
 }
 
 function checkClient(client: ClientSettings, files: readonly string[]): void {

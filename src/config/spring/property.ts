@@ -17,8 +17,6 @@ export type Document = readonly Property[];
 /** Takes a remark on what did not carry over as it was. */
 export type Note = (note: string) => void;
 
-export const MAX_FILE_BYTES = 2 ** 20;
-
 export function problemAt(property: Property, problem: string): ConfigError {
   return new ConfigError(property.where, `${nameOf(property)}: ${problem}`);
 }

@@ -24,15 +24,13 @@ class YamlReader {
 
   read(written: string): Document[] {
     const text = written.replace(/\r\n?/g, '\n');
-    const documents = this.yaml.parseAllDocuments(text, {
+    const composer = new this.yaml.Composer({
       // Every value stays text, so that a zone called `no` is not false.
       schema: 'failsafe',
-      lineCounter: this.lines,
-      prettyErrors: false,
       // Its check takes quadratic time.
       uniqueKeys: false,
     });
-    return documents.map((document) => {
+    return Array.from(composer.compose(this.tokens(text)), (document) => {
       // Maven fills in `@name@` later. It is no YAML, but matters only in a key that we use.
       const error = document.errors.find(
         ({ code, pos }) => code !== 'BAD_SCALAR_START' || text[pos[0]] !== '@',
@@ -45,12 +43,22 @@ class YamlReader {
     });
   }
 
+  /** Stops at deep nesting, which the library would follow until its stack overflows. */
+  private *tokens(text: string): Generator<Yaml.CST.Token> {
+    const parser = new this.yaml.Parser(this.lines.addNewLine);
+    this.lines.addNewLine(0);
+    for (const lexeme of new this.yaml.Lexer().lex(text)) {
+      yield* parser.next(lexeme);
+      checkDepth(parser.stack.length, this.file);
+    }
+    yield* parser.end();
+  }
+
   /** The library's own look-up walks the whole document for each alias. */
   private findAnchors(document: Yaml.Document): void {
     const anchors = new Map<string, Yaml.Node>();
     this.yaml.visit(document, {
-      Node: (_, node, parents) => {
-        checkDepth(parents.length / 2, this.file);
+      Node: (_, node) => {
         if (this.yaml.isAlias(node)) this.targets.set(node, anchors.get(node.source));
         else if (node.anchor) anchors.set(node.anchor, node);
       },

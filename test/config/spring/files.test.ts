@@ -100,7 +100,11 @@ eureka.instance.metadataMap: { zone: no }
     );
     assert.match(
       refusal(() => readYaml('['.repeat(20_000))),
-      /32 levels|not valid YAML/,
+      /32 levels/,
+    );
+    assert.match(
+      refusal(() => readYaml('---\n'.repeat(1001))),
+      /more than 1000 documents/,
     );
     assert.match(
       refusal(() => readYaml('#'.repeat(2 ** 20 + 1))),
@@ -225,7 +229,7 @@ describe('profiles', () => {
     assert.equal(timeoutOf('spring.profiles.active: ${UNSET}'), 1);
     assert.match(
       refusal(() => timeoutOf(active + when('a', 2))),
-      /name the profile/,
+      /"@env@"; name the profile/,
     );
     assert.equal(timeoutOf(active + when('a', 2), { profiles: 'a' }), 2);
   });
