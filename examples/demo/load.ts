@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { StockClient } from './stock';
 
-export const CALLS_PER_SECOND = 200;
+export const CALLS_PER_SECOND = 100;
 export const DEADLINE_MS = 1000;
 
 /** One client's results in one phase. */

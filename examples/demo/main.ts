@@ -35,8 +35,8 @@ async function main(): Promise<void> {
   // Not counted, so that neither client is charged for connecting or for cold code.
   await sendLoad(newTallies(), 1);
   await phase("1. All is well: each server's share of the calls", 3, {});
-  b.order({ type: 'slow', factor: 10 });
-  await phase('2. B turns ten times slower', 5, { B: 'slow' });
+  b.order({ type: 'slow', factor: 20 });
+  await phase('2. B turns twenty times slower', 5, { B: 'slow' });
   c.order({ type: 'die' });
   await phase('3. C is killed, with calls of both clients in flight', 4, { B: 'slow', C: 'dead' });
 

@@ -8,7 +8,7 @@ import { unary } from '../../test/support/echo';
 import { fromRoot } from '../../test/support/paths';
 import { hang, startServers } from '../../test/support/servers';
 import { until } from '../../test/support/until';
-import { startMuteServer } from '../../test/telemetry/mute-server';
+import { startProxy } from '../../test/support/driving';
 import { freePorts } from '../support/programs';
 import { startPrometheus } from './prometheus';
 
@@ -29,7 +29,7 @@ describe('Prometheus', () => {
     afterTest(() => meterProvider.shutdown());
     const { servers, arrivals } = await startServers(2);
     const [healthy, hung] = servers;
-    const mute = await startMuteServer();
+    const mute = await startProxy();
     const listOfServers = [healthy.address, hung.address, mute.address];
     const balancer = { listOfServers, rule: 'RoundRobinRule', instanceBreaker: { failures: 100 } };
     const config = configOf({ ...balancer, connectTimeout: '9s' }, { readTimeout: '8s' });

@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { runNode } from '../support/run';
 
 async function treeOf(first: string, callSpan: boolean): Promise<string[]> {
   const args = [join(__dirname, 'instrumented-program.js'), first, String(callSpan)];
-  return JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+  return JSON.parse(await runNode(args));
 }
 
 describe('beside instrumentation-grpc', () => {

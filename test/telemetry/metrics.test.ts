@@ -9,7 +9,7 @@ import { failure, unary } from '../support/echo';
 import { fromRoot } from '../support/paths';
 import { hang, startServers, unavailable } from '../support/servers';
 import { until } from '../support/until';
-import { startMuteServer } from './mute-server';
+import { startProxy } from '../support/driving';
 import { createMetrics, registerTracing, unregisterSdk } from './sdk';
 
 const INSTANCE = 'ribbon.instance';
@@ -107,11 +107,11 @@ describe('metrics', () => {
 
   it('count connect timeouts', async () => {
     const { meterProvider, by } = createMetrics();
-    const { address, sockets } = await startMuteServer();
-    const { clock } = createClient(configOf({ listOfServers: [address] }), { meterProvider });
-    await until(() => sockets.length === 1);
+    const mute = await startProxy();
+    const { clock } = createClient(configOf({ listOfServers: [mute.address] }), { meterProvider });
+    await until(() => mute.accepted === 1);
     clock.advance(2000);
-    assert.deepEqual(await by('ribbon.connect_timeouts', INSTANCE), { [address]: 1 });
+    assert.deepEqual(await by('ribbon.connect_timeouts', INSTANCE), { [mute.address]: 1 });
   });
 
   it("follow a limit's queue and refusals", async () => {

@@ -9,7 +9,7 @@ import { configOf, connect, createClient, insecure } from '../support/client';
 import { Echo, failure, metadataOf, unary } from '../support/echo';
 import { hang, startServers, unavailable } from '../support/servers';
 import { until } from '../support/until';
-import { startMuteServer } from './mute-server';
+import { startProxy } from '../support/driving';
 import { createTracing, idOf, parentOf, registerTracing } from './sdk';
 
 const headerOf = (arrival: any) => String(arrival.call.metadata.get('traceparent'));
@@ -110,10 +110,10 @@ describe('spans', () => {
 
   it('end when no connection comes up', async () => {
     const { spans, calls } = registerTracing();
-    const { address, sockets } = await startMuteServer();
-    const { client, clock } = createClient(configOf({ listOfServers: [address] }));
+    const mute = await startProxy();
+    const { client, clock } = createClient(configOf({ listOfServers: [mute.address] }));
     const failed = failure(unary(client, 'Read'));
-    await until(() => sockets.length === 1);
+    await until(() => mute.accepted === 1);
     clock.advance(2000);
     await failed;
     assert.ok(spans.every((span) => span.ended && !('ribbon.instance' in span.attributes)));
