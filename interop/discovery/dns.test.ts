@@ -93,13 +93,7 @@ describe('discovery through dnsmasq', () => {
       (await resolver.resolve4(name)).map((address) => ({ address, family: 4 })),
     );
     const balancer = { serverListRefreshInterval: INTERVAL };
-    // A failed lookup by grpc-js's own resolver gives no warning.
-    await followUnderLoad({
-      ...fleet,
-      balancer,
-      target: `stock.test:${port}`,
-      ignoreWarnings: true,
-    });
+    await followUnderLoad({ ...fleet, balancer, target: `stock.test:${port}` });
   });
 
   it('follows SRV records with no failed call', async () => {

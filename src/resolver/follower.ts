@@ -6,7 +6,8 @@ import { reasonOf } from './source';
 import type { Answer } from './source';
 
 const FIRST_ANSWER_TIMEOUT_MS = 10_000;
-const RETRY = { initial: 100, max: 5000, multiplier: 1.6 };
+/** Grows slowly: each wait is about a fifth of the outage so far, so a restart is soon noticed. */
+const RETRY = { initial: 200, max: 5000, multiplier: 1.2 };
 const FIRST_HURRY_GAP_MS = 1000;
 /** A watch that breaks sooner than this after its first answer has not recovered. */
 const STEADY_AFTER_MS = 1000;
@@ -79,13 +80,14 @@ export class Follower<Value> {
     const stop = () => void (async () => iterator.return?.())().catch(() => {});
     if (signal.aborted) return stop();
     signal.addEventListener('abort', stop);
+    let failure: string | undefined = 'the watch ended without giving a list';
     for (let isFirst = true; ; isFirst = false) {
       const next = await iterator.next();
       signal.throwIfAborted();
-      if (next.done && isFirst) throw new Error('the watch ended without giving a list');
+      if (next.done && failure !== undefined) throw new Error(failure);
       if (next.done) return;
       this.timer?.cancel();
-      const failure = this.deliver(next.value);
+      failure = this.deliver(next.value);
       signal.throwIfAborted();
       if (failure !== undefined) this.fail(failure);
       else if (isFirst && this.retries > 0) this.setTimer(STEADY_AFTER_MS, () => this.recover());

@@ -1,18 +1,24 @@
 /** Turns the host names in a list into IP addresses, and keeps each name fresh by itself. */
-import { isIP, isIPv4 } from 'node:net';
+import { isIP } from 'node:net';
+import { isDeepStrictEqual } from 'node:util';
 import type { Timer } from '../support/clock';
 import type { Environment } from '../support/environment';
 import type { Server } from '../support/server';
 import { joinHostPort } from './address';
 import { Follower } from './follower';
+import { splitFamilies } from './ip-families';
+import type { Families } from './ip-families';
 import { summarize } from './server-list';
 import type { Lookup } from './source';
 
 /** How long answers are gathered into one list. It is all that a slow name costs the others. */
 const GATHER_MS = 100;
 
-/** Per channel, so that a config update during a DNS outage loses no instance. */
-const lastAddresses = new WeakMap<Environment, Map<string, string[]>>();
+/**
+ * What a channel's last feed knew, so that a config update during a DNS outage loses no instance.
+ * It expires, since after an idle spell those addresses may be another service's.
+ */
+const handovers = new WeakMap<Environment, { addresses: Map<string, Families>; until: number }>();
 
 export interface HostNamesListener {
   servers(list: readonly Server[]): void;
@@ -24,7 +30,7 @@ export interface HostNamesListener {
 export class HostNames {
   private listed: readonly Server[] = [];
   private readonly followers = new Map<string, Follower<string[]>>();
-  private readonly addresses: Map<string, string[]>;
+  private readonly addresses: Map<string, Families>;
   /** New names whose first lookup has not ended. */
   private readonly awaited = new Set<string>();
   private readonly failures = new Map<string, string>();
@@ -37,8 +43,9 @@ export class HostNames {
     private readonly environment: Environment,
     private readonly listener: HostNamesListener,
   ) {
-    this.addresses = lastAddresses.get(environment) ?? new Map<string, string[]>();
-    lastAddresses.set(environment, this.addresses);
+    const last = handovers.get(environment);
+    this.addresses = new Map(last && environment.clock.now() < last.until ? last.addresses : []);
+    handovers.delete(environment);
   }
 
   update(listed: readonly Server[]): void {
@@ -60,14 +67,16 @@ export class HostNames {
   close(): void {
     this.gathering?.cancel();
     for (const follower of this.followers.values()) follower.close();
+    const { addresses, environment, interval } = this;
+    handovers.set(environment, { addresses, until: environment.clock.now() + interval });
   }
 
   private follow(name: string): void {
     const question = {
       ask: (signal: AbortSignal) => this.lookup(name, signal),
       answered: (found: string[]) => {
-        const ips = [...new Set(found)].sort();
-        const isNews = this.awaited.has(name) || ips.join() !== this.addresses.get(name)?.join();
+        const ips = splitFamilies(found);
+        const isNews = this.awaited.has(name) || !isDeepStrictEqual(ips, this.addresses.get(name));
         this.addresses.set(name, ips);
         this.failures.delete(name);
         if (isNews) this.settle(name);
@@ -120,13 +129,9 @@ export class HostNames {
     const socket = namedSocket(server);
     if (!socket) return [server];
     const { port } = socket;
-    const ips = this.addresses.get(socket.host) ?? [];
-    const v4 = ips.filter((ip) => isIPv4(ip));
-    const v6 = ips.filter((ip) => !isIPv4(ip));
-    // Nothing says which addresses belong to one machine, so only one family can be counted.
-    const counted = v6.length > v4.length ? v6 : v4;
+    const { counted = [], alternates = [] } = this.addresses.get(socket.host) ?? {};
     if (counted.length === 1) {
-      const sockets = [...v4, ...v6].map((host) => ({ host, port }));
+      const sockets = [...counted, ...alternates].map((host) => ({ host, port }));
       return [{ ...server, sockets: [...sockets, ...server.sockets.slice(1)] }];
     }
     return counted.map((host) => ({

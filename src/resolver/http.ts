@@ -3,6 +3,8 @@ import http from 'node:http';
 import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { unescape } from 'node:querystring';
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
 import * as v from 'valibot';
 import type { Clock } from '../support/clock';
 import { checkSize, parseReply } from './json';
@@ -112,7 +114,9 @@ async function* getChunks(
     });
     if (response.statusCode !== 200) throw new StatusError(response.statusCode ?? 0, request);
     onResponse?.(response);
-    yield* response;
+    // Netflix's Eureka compresses even when it is not asked to.
+    const isGzip = response.headers['content-encoding']?.toLowerCase() === 'gzip';
+    yield* isGzip ? pipeline(response, createGunzip({ chunkSize: 2 ** 18 }), () => {}) : response;
   } catch (error) {
     if (error instanceof SourceError) throw error;
     const cause = isLate ? `no whole answer within ${timeoutMs / 1000} s` : reasonOf(error);

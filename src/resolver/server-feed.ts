@@ -6,7 +6,6 @@ import { Follower } from './follower';
 import { HostNames } from './host-names';
 import { readServerList, summarize } from './server-list';
 import type { SourceSettings } from './settings';
-import { SourceError } from './source';
 import type { Discover, Source } from './source';
 import { createSource } from './sources';
 import { systemLookup } from './system-lookup';
@@ -14,7 +13,7 @@ import { systemLookup } from './system-lookup';
 export interface FeedRequest {
   serviceName: string;
   settings: SourceSettings;
-  /** Used when the settings name no source. */
+  /** Given exactly when the settings name no source; the channel refuses anything else. */
   discover?: Discover;
 }
 
@@ -30,7 +29,7 @@ export class ServerFeed {
   private readonly hostNames: HostNames;
   private readonly label: string;
   private published: readonly Server[] | undefined;
-  private problems = new Set<string>();
+  private problems: ReadonlySet<string> = new Set();
 
   constructor(
     request: FeedRequest,
@@ -73,9 +72,8 @@ export class ServerFeed {
 
   private accept(answer: unknown): void {
     const { servers, problems } = readServerList(answer);
-    const current = new Set(problems);
-    const added = [...current].filter((problem) => !this.problems.has(problem));
-    this.problems = current;
+    const added = [...problems].filter((problem) => !this.problems.has(problem));
+    this.problems = problems;
     if (added.length > 0) this.warn(`left out part of the list: ${summarize(added)}`);
     this.hostNames.update(servers);
   }
@@ -105,9 +103,7 @@ function chooseSource(
   if (listOfServers) return ['listOfServers', { discover: () => listOfServers }];
   if (discovery)
     return [`${discovery.type} discovery`, createSource(discovery, { clock, interval })];
-  if (discover) return ['options.discover', { discover }];
-  const missing = new SourceError('set listOfServers or discovery, or pass options.discover');
-  return ['no source of servers', { discover: () => Promise.reject(missing) }];
+  return ['options.discover', { discover: discover! }];
 }
 
 /** Order is no difference: registries and DNS servers shuffle their answers. */

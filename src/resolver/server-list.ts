@@ -19,7 +19,7 @@ export interface ServerList {
   /** Their host names are not resolved yet. */
   readonly servers: readonly Server[];
   /** What was left out, and why. */
-  readonly problems: readonly string[];
+  readonly problems: ReadonlySet<string>;
 }
 
 /** Keeps the first of equal addresses. Throws if there are entries but none can be used. */
@@ -32,14 +32,14 @@ export function readServerList(answer: unknown): ServerList {
     throw new SourceError(`the list has more than ${MAX_SERVERS} entries`);
   }
   const servers = new Map<string, Server>();
-  const problems: string[] = [];
+  const problems = new Set<string>();
   for (const entry of entries) {
     const server = entry instanceof Error ? entry : valueOrError(() => readEntry(entry, problems));
-    if (server instanceof Error) problems.push(reasonOf(server));
+    if (server instanceof Error) problems.add(reasonOf(server));
     else if (!servers.has(server.address)) servers.set(server.address, server);
   }
-  if (servers.size === 0 && problems.length > 0) {
-    throw new SourceError(`no entry can be used: ${summarize(problems)}`);
+  if (servers.size === 0 && problems.size > 0) {
+    throw new SourceError(`no entry can be used: ${summarize([...problems])}`);
   }
   return { servers: [...servers.values()], problems };
 }
@@ -53,13 +53,13 @@ const KEYS = ['address', 'weight', 'zone', 'priority', 'alternateAddress'] as co
 const KEYS_BY_LOWER_CASE = new Map(KEYS.map((key) => [key.toLowerCase(), key]));
 type Fields = Partial<Record<(typeof KEYS)[number], unknown>>;
 
-function readEntry(entry: unknown, problems: string[]): Server {
+function readEntry(entry: unknown, problems: Set<string>): Server {
   const {
     address,
     weight = 1,
     zone = '',
     priority = 0,
-    alternateAddress,
+    alternateAddress = '',
   } = readFields(entry, problems);
   if (typeof address !== 'string') {
     throw new SourceError('an entry is neither "host:port" nor an object with an "address"');
@@ -71,9 +71,12 @@ function readEntry(entry: unknown, problems: string[]): Server {
   if (!v.is(count, priority)) {
     throw new SourceError(`the priority of ${quote(address)} is not a whole number from 0`);
   }
+  if (typeof alternateAddress !== 'string') {
+    throw new SourceError(`the alternateAddress of ${quote(address)} is not text`);
+  }
   const socket = parseAddress(address);
   const sockets = [socket];
-  if (typeof alternateAddress === 'string') sockets.push(parseAddress(alternateAddress));
+  if (alternateAddress !== '') sockets.push(parseAddress(alternateAddress));
   return {
     address: formatAddress(socket),
     sockets,
@@ -83,14 +86,14 @@ function readEntry(entry: unknown, problems: string[]): Server {
   };
 }
 
-function readFields(entry: unknown, problems: string[]): Fields {
+function readFields(entry: unknown, problems: Set<string>): Fields {
   if (typeof entry !== 'object' || entry === null || Array.isArray(entry))
     return { address: entry };
   const fields: Fields = {};
   for (const name of Object.keys(entry)) {
     const key = KEYS_BY_LOWER_CASE.get(name.toLowerCase());
     if (key) fields[key] = readValue(key, Reflect.get(entry, name));
-    else problems.push(reasonOf(`${quote(name)} is not a key: use address, weight or zone`));
+    else problems.add(reasonOf(`${quote(name)} is not a key: use address, weight or zone`));
   }
   return fields;
 }

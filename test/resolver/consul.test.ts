@@ -21,6 +21,31 @@ describe('the Consul source', () => {
     ]);
   });
 
+  it("reads Spring Cloud's key=value tags where the metadata is silent", () => {
+    const Tags = ['primary', 'secure=false', 'gRPC.port=9090', 'zone=a', 7];
+    const servers = readConsulReply([
+      consulInstance('10.0.0.1', { Tags }),
+      consulInstance('10.0.0.2', { Tags, Meta: { grpc: '9091', zone: 'b' } }),
+    ]);
+    assert.deepEqual(servers, [
+      { address: '10.0.0.1:9090', weight: 1, zone: 'a' },
+      { address: '10.0.0.2:9091', weight: 1, zone: 'b' },
+    ]);
+  });
+
+  it('fails, and lists nothing, when ACLs hide every instance', async () => {
+    const headers = { 'x-consul-index': 5, 'x-consul-results-filtered-by-acls': 'true' };
+    const registry = await startRegistry(({ reply }) => reply([], headers));
+    const { lists, failures, shows } = startFeed({
+      discovery: { type: 'consul', url: registry.url },
+    });
+    await until(() => lists.length + failures.length > 0);
+    assert.deepEqual(lists, []);
+    assert.match(failures[0], /service:read and node:read/);
+    registry.handle = ({ reply }) => reply([consulInstance('10.0.0.1')], headers);
+    await shows('10.0.0.1:7001');
+  });
+
   it("sends the token as a header, and users' text as text", async () => {
     const { url, requests } = await startRegistry();
     const discovery = {

@@ -63,6 +63,20 @@ describe('the Eureka source', () => {
     assert.equal(good.requests[0].headers.authorization, undefined);
   });
 
+  it('keeps its list when the server that knew the application is down', async () => {
+    const main = await startRegistry(serve);
+    const stray = await startRegistry(({ refuse }) => refuse(404));
+    const { shows, clock, lists, failures } = startFeed({
+      discovery: { type: 'eureka', url: [main.url, stray.url] },
+    });
+    await shows('10.0.0.1:7001');
+    main.handle = ({ refuse }) => refuse(503);
+    clock.advance(INTERVAL);
+    await until(() => lists.length + failures.length > 1);
+    assert.equal(lists.length, 1);
+    assert.match(failures[0], /HTTP 503.*HTTP 404/);
+  });
+
   it('explains a 404 at first, and later reads it as an empty list', async () => {
     const unknown = ({ refuse }: Exchange) => refuse(404);
     const registry = await startRegistry(unknown);

@@ -1,4 +1,5 @@
 import dns from 'node:dns/promises';
+import os from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import * as v from 'valibot';
 import { ServerFeed } from '../../src/resolver/server-feed';
@@ -85,7 +86,14 @@ export function replace(object: any, method: string, replacement: unknown): void
 }
 
 /** Stands in for the system's resolver, so that no query leaves the machine. Returns the log. */
-export function fakeHosts(hosts: Record<string, string[] | Promise<string[]> | undefined>) {
+export function fakeHosts(
+  hosts: Record<string, string[] | Promise<string[]> | undefined>,
+  ownAddresses = ['10.9.9.9', 'fd00::9'],
+) {
+  replace(os, 'networkInterfaces', () => ({
+    lo: [{ address: '127.0.0.1', internal: true }],
+    eth0: ownAddresses.map((address) => ({ address, internal: false })),
+  }));
   const asked: string[] = [];
   replace(dns, 'lookup', async (name: string) => {
     asked.push(name);

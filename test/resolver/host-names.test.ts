@@ -30,6 +30,22 @@ describe('host names', () => {
     assert.deepEqual([lists.length, lists[0][1].weight, lists[0][1].zone], [1, 3, 'z']);
   });
 
+  const twoOfEach = ['10.0.0.1', '10.0.0.2', 'fd00::1', 'fd00::2'];
+  for (const [situation, own, found, expected] of [
+    ['an IPv6-only client', ['fd00::9', '169.254.1.1'], twoOfEach, '[fd00::1]:1,[fd00::2]:1'],
+    ['an IPv4-only client', ['10.9.9.9'], [...twoOfEach, 'fd00::3'], '10.0.0.1:1,10.0.0.2:1'],
+    ['a client with no network', ['fe80::9'], twoOfEach, '10.0.0.1:1,10.0.0.2:1'],
+    ['an AAAA answer that is ahead', undefined, [...twoOfEach, 'fd00::3'], '10.0.0.1:1,10.0.0.2:1'],
+    ['link-local addresses', undefined, ['fe80::1', 'fe80::2', 'fd00::1'], 'a:1'],
+  ] as [string, string[] | undefined, string[], string][]) {
+    it(`give addresses that can be dialled, with ${situation}`, async () => {
+      fakeHosts({ a: found }, own);
+      const { addresses, advance } = startFeed({ listOfServers: 'a:1' });
+      await advance(0);
+      assert.equal(addresses()!.join(), expected);
+    });
+  }
+
   it('are refreshed on the interval, and after a failed connection', async () => {
     const hosts = { a: ['10.0.0.1'] };
     fakeHosts(hosts);
@@ -75,11 +91,31 @@ describe('host names', () => {
     assert.deepEqual(second.addresses(), ['10.0.0.1:1', '10.0.0.2:1', '10.0.0.3:1']);
   });
 
+  it('do not go back to old addresses when the channel wakes to a slow lookup', async () => {
+    const hosts: any = { a: ['10.0.0.1', '10.0.0.2'] };
+    fakeHosts(hosts);
+    const environment = createEnvironment();
+    const first = startFeed({ listOfServers: 'a:1' }, environment);
+    await first.advance(0);
+    first.feed.close();
+    await first.advance(INTERVAL);
+
+    hosts.a = never;
+    const second = startFeed({ listOfServers: 'a:1' }, environment);
+    await second.advance(1000);
+    assert.deepEqual([first.lists.length, second.lists, second.failures], [1, [], []]);
+  });
+
   it('fail the feed when none resolves', async () => {
     fakeHosts({});
     const { firstFailure, lists } = startFeed({ listOfServers: 'a:1,b:1' });
     assert.match(await firstFailure(), /cannot resolve a .*cannot resolve b /);
     assert.deepEqual(lists, []);
+  });
+
+  it('say so when they have only link-local addresses', async () => {
+    fakeHosts({ a: ['fe80::1'] });
+    assert.match(await startFeed({ listOfServers: 'a:1' }).firstFailure(), /only link-local/);
   });
 
   it('are forgotten once delisted', async () => {
@@ -118,6 +154,22 @@ describe('the DNS source', () => {
     const asked = fakeHosts({ stock: ['10.0.0.1', '10.0.0.2'] });
     await startFeed({ discovery: { type: 'dns', port: 1 } }).shows('10.0.0.1:1', '10.0.0.2:1');
     assert.deepEqual(asked, ['stock']);
+  });
+
+  it('keeps an instance under one address as the fleet grows from one and shrinks', async () => {
+    const hosts = { stock: ['fd00::1', '10.0.0.1'] };
+    fakeHosts(hosts);
+    const { lists, advance } = startFeed({ discovery: { type: 'dns', port: 1 } });
+    for (const next of [['10.0.0.1', '10.0.0.2'], ['10.0.0.2']]) {
+      await advance(0);
+      hosts.stock = next;
+      await advance(INTERVAL);
+    }
+    assert.deepEqual(
+      lists.map((list) => list.map(({ address }) => address).join()),
+      ['10.0.0.1:1', '10.0.0.1:1,10.0.0.2:1', '10.0.0.2:1'],
+    );
+    assert.deepEqual(lists[0][0].sockets[1], { host: 'fd00::1', port: 1 });
   });
 
   it('applies the search domains to SRV names', async () => {

@@ -108,7 +108,7 @@ describe('whatever the input', () => {
           assert.deepEqual(parseAddress(address), sockets[0]);
           assert.ok(weight >= 0 && weight <= 1e6);
         }
-        assert.doesNotMatch(list.problems.join(), /\p{C}/u);
+        assert.doesNotMatch([...list.problems].join(), /\p{C}/u);
       });
     });
   }

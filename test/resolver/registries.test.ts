@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { runNode } from '../support/run';
 import { until } from '../support/until';
 import { startFeed } from './feed';
@@ -36,6 +37,9 @@ const registries: Record<
   },
 };
 
+const gzipped = (body: Buffer) => (exchange: Exchange) =>
+  exchange.response.writeHead(200, { 'content-encoding': 'gzip' }).end(body);
+
 const faults: [string, RegExp, (exchange: Exchange) => void][] = [
   ['an error', /HTTP 500/, ({ refuse }) => refuse(500, SECRET)],
   ['a reset', /request to http:\/\/127.* failed/, ({ response }) => response.destroy()],
@@ -51,6 +55,16 @@ const faults: [string, RegExp, (exchange: Exchange) => void][] = [
     /larger than 32 MiB/,
     ({ response }) => response.write(Buffer.alloc(2 ** 25 + 1)),
   ],
+  ['a small reply that unpacks huge', /32 MiB/, gzipped(gzipSync(Buffer.alloc(2 ** 25 + 1)))],
+  [
+    'gzip that is cut short',
+    /request to .* failed/,
+    ({ response }) =>
+      response
+        .writeHead(200, { 'content-encoding': 'gzip' })
+        .write(gzipSync('[]').subarray(0, 12), () => response.destroy()),
+  ],
+  ['broken gzip', /request to .* failed/, gzipped(Buffer.from(SECRET))],
 ];
 
 for (const [type, { settings, serve }] of Object.entries(registries)) {
@@ -69,6 +83,15 @@ for (const [type, { settings, serve }] of Object.entries(registries)) {
         assert.doesNotMatch(failures.join(), new RegExp(SECRET));
       });
     }
+
+    it('may compress its reply', async () => {
+      const registry = await startRegistry((exchange) =>
+        serve({ ...exchange, reply: (body) => gzipped(gzipSync(JSON.stringify(body)))(exchange) }),
+      );
+      const { addresses, lists, failures } = follow(registry.url);
+      await until(() => lists.length + failures.length > 0);
+      assert.deepEqual([addresses(), failures], [['10.0.0.1:7001'], []]);
+    });
 
     it('is given up on when it stays mute', async () => {
       const registry = await startRegistry();

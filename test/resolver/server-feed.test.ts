@@ -33,7 +33,7 @@ function watch() {
 describe('the server feed', () => {
   it('gives a fixed list once, later, and then needs no timer', async () => {
     const listOfServers = [{ address: A, weight: 2, zone: 'b' }, 'unix:/a.sock'];
-    const { lists, clock, advance } = startFeed({ listOfServers, discover: () => [B] });
+    const { lists, clock, advance } = startFeed({ listOfServers });
     assert.deepEqual(lists, []);
     await advance(0);
     assert.deepEqual(lists, [
@@ -43,10 +43,6 @@ describe('the server feed', () => {
       ],
     ]);
     assert.equal(clock.timers, 0);
-  });
-
-  it('says what to set when there is no source', async () => {
-    assert.match(await startFeed({}).firstFailure(), /set listOfServers or discovery/);
   });
 
   it('polls on the interval, and reports only differences', async () => {
@@ -76,6 +72,8 @@ describe('the server feed', () => {
   for (const [answer, reason] of [
     [undefined, /expected a list/],
     [['b'], /no entry can be used: "b"/],
+    [['b', 'b'], /used: [^;]*; write host:port$/],
+    [[{ address: A, alternateAddress: 7 }], /alternateAddress of "10.0.0.1:1" is not text/],
     [Array(50_001).fill(A), /more than 50000/],
     [new Error('no\nluck'), /^options.discover for stock: no luck$/],
   ] as const) {
@@ -90,18 +88,19 @@ describe('the server feed', () => {
     const { source, clock, warnings, failures, addresses, advance } = poll(new Error('down'));
     await advance(0);
     const waits: number[] = [];
-    while (waits.length < 11) {
+    while (waits.length < 20) {
       waits.push(Math.round(clock.next));
       await advance(clock.next + 1e-6);
     }
-    assert.deepEqual(waits, [100, 160, 256, 410, 655, 1049, 1678, 2684, 4295, 5000, 5000]);
-    assert.deepEqual([failures.length, warnings.length], [12, 1]);
+    assert.deepEqual(waits.slice(0, 9), [200, 240, 288, 346, 415, 498, 597, 717, 860]);
+    assert.deepEqual(waits.slice(-3), [4437, 5000, 5000]);
+    assert.deepEqual([failures.length, warnings.length], [21, 1]);
 
     source.answer = [A];
     await advance(5001);
     source.answer = new Error('down');
     await advance(INTERVAL);
-    assert.deepEqual([addresses(), warnings.length, Math.round(clock.next)], [[A], 2, 100]);
+    assert.deepEqual([addresses(), warnings.length, Math.round(clock.next)], [[A], 2, 200]);
   });
 
   it('gives up on a slow answer, and ignores it when it comes', async () => {
@@ -111,7 +110,7 @@ describe('the server feed', () => {
     assert.match(failures[0], /no answer within 10 s/);
     assert.ok(source.signals[0].aborted);
     source.answer = [B];
-    await advance(100);
+    await advance(200);
     answerLate([A]);
     await advance(0);
     assert.deepEqual(addresses(), [B]);
@@ -168,7 +167,7 @@ describe('the server feed', () => {
 
     it('counts one that keeps breaking after its first list as one outage', async () => {
       const { send, warnings, clock, advance } = watch();
-      for (const wait of [100, 160, 256]) {
+      for (const wait of [200, 240, 288]) {
         await send([A]);
         await send(new Error('broke'), 'error');
         assert.equal(Math.round(clock.next), wait);
@@ -179,6 +178,17 @@ describe('the server feed', () => {
       await advance(1000);
       await send(new Error('broke'), 'error');
       assert.equal(warnings.length, 2);
+    });
+
+    it('backs off from one that reports a failure and ends', async () => {
+      let starts = 0;
+      async function* discover() {
+        starts++;
+        yield new Error('lost');
+      }
+      const { warnings, advance } = startFeed({ discover });
+      for (const wait of [201, 241]) await advance(wait);
+      assert.deepEqual([starts, warnings.length], [3, 1]);
     });
 
     it('ends one that ignores the signal', async () => {

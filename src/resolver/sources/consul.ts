@@ -14,8 +14,9 @@ const TIMEOUT_MS = 60_000;
 /** A busy service answers every blocking query at once. */
 const MIN_QUERY_GAP_MS = 200;
 
+const TOKEN_ADVICE = 'the token must be valid, with service:read and node:read';
 const ADVICE = {
-  403: 'the token must be valid, with service:read and node:read',
+  403: TOKEN_ADVICE,
   500: 'the cluster may have no leader, or no path to the datacenter',
 };
 
@@ -59,6 +60,10 @@ export function consulSource(
           clock,
           signal,
         });
+        const isFiltered = reply.headers['x-consul-results-filtered-by-acls'] === 'true';
+        if (isFiltered && listAt(reply.json)?.length === 0) {
+          throw new SourceError(`ACLs hide every instance: ${TOKEN_ADVICE}`);
+        }
         yield readConsulReply(reply.json);
         const latest = Number(reply.headers['x-consul-index']);
         // Behind a proxy that drops the header nothing can block, so the feed polls instead.
@@ -85,12 +90,22 @@ function readInstance(entry: unknown): DiscoveredServer | Error | undefined {
   if (statuses.some((status) => status !== 'passing' && status !== 'warning')) return undefined;
   const service = valueAt(entry, 'Service');
   const host = textAt(service, 'Address') ?? textAt(entry, 'Node', 'Address');
-  const port = grpcPortIn(valueAt(service, 'Meta')) ?? textAt(service, 'Port');
+  const tags = readTags(service);
+  const port = grpcPortIn(valueAt(service, 'Meta')) ?? grpcPortIn(tags) ?? textAt(service, 'Port');
   if (!host || !port) return new SourceError('an instance has no address or no port');
   const health = statuses.includes('warning') ? 'Warning' : 'Passing';
   return {
     address: joinHostPort(host, port),
     weight: Number(textAt(service, 'Weights', health) ?? 1),
-    zone: textAt(service, 'Meta', 'zone') ?? textAt(entry, 'Node', 'Meta', 'zone'),
+    zone:
+      textAt(service, 'Meta', 'zone') ??
+      textAt(tags, 'zone') ??
+      textAt(entry, 'Node', 'Meta', 'zone'),
   };
+}
+
+/** The Spring Cloud versions that had Ribbon register their metadata as key=value tags. */
+function readTags(service: unknown): unknown {
+  const tags = (listAt(service, 'Tags') ?? []).filter((tag) => typeof tag === 'string');
+  return Object.fromEntries(tags.map((tag) => tag.split('=', 2)));
 }

@@ -4,8 +4,10 @@ import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import * as v from 'valibot';
 import { formatAddress, isHostName, joinHostPort, parseAddress } from '../address';
+import { splitFamilies } from '../ip-families';
 import { SourceError, valueOrError } from '../source';
 import type { DiscoveredServers, Lookup, Source } from '../source';
+import { systemLookup } from '../system-lookup';
 
 const QUERY_OPTIONS = { timeout: 1000, tries: 2 };
 /** To SRV a weight of 0 means "rarely", and to the balancer "never". */
@@ -65,15 +67,15 @@ function isNameServer(text: string): boolean {
   return 'host' in socket && isIP(socket.host) !== 0;
 }
 
-/** Lists host names only: the feed resolves and refreshes those of every source. */
 export function dnsSource(settings: v.InferOutput<typeof dnsSchema>): Source {
   const { name, port } = settings;
   const servers = settings.servers?.map((ip) => (isIP(ip) ? ip : formatAddress(parseAddress(ip))));
+  const lookup = servers ? lookupAt(servers) : systemLookup();
   return {
-    lookup: servers && lookupAt(servers),
+    lookup,
     async discover(serviceName, { signal }) {
       const host = name ?? serviceName;
-      if (port !== undefined) return [joinHostPort(host, port)];
+      if (port !== undefined) return readAddresses(await lookup(host, signal), port);
       // Node applies the search domains to address lookups only.
       const conf = servers ? '' : await readFile('/etc/resolv.conf', 'utf8').catch(() => '');
       return readSrv(await findSrv(resolverFor(servers, signal), namesToTry(host, conf), signal));
@@ -134,6 +136,14 @@ export function namesToTry(name: string, resolvConf: string): string[] {
   return name.split('.').length > ndots ? [name, ...searched] : [...searched, name];
 }
 
+/** Even a lone instance goes by its IP address, so that it keeps its connection when others join. */
+function readAddresses(ips: readonly string[], port: number): DiscoveredServers {
+  const { counted, alternates } = splitFamilies(ips);
+  const alternateAddress = alternates[0] && joinHostPort(alternates[0], port);
+  return counted.map((ip) => ({ address: joinHostPort(ip, port), alternateAddress }));
+}
+
+/** Gives host names: the feed resolves and refreshes those of every source. */
 export function readSrv(records: readonly SrvRecord[]): DiscoveredServers {
   // The root as a target says that the service is not offered.
   const offered = records.filter(({ name }) => name !== '' && name !== '.');

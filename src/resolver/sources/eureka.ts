@@ -52,6 +52,7 @@ export function eurekaSource(
         try {
           const reply = await getJson({
             url,
+            headers: { 'accept-encoding': 'gzip' },
             advice: ADVICE,
             timeoutMs: TIMEOUT_MS,
             clock,
@@ -65,8 +66,9 @@ export function eurekaSource(
           bases = [...bases.filter((other) => other !== base), base];
         }
       }
-      // Eureka forgets an application along with its last instance.
-      const isUnknown = errors.some(
+      // Eureka forgets an application along with its last instance. But one server's word is not
+      // enough: it may have a wrong URL or an empty registry, while the one that knows is down.
+      const isUnknown = errors.every(
         (error) => error instanceof StatusError && error.status === 404,
       );
       if (isUnknown && hasSeenApplication) return [];
