@@ -32,6 +32,10 @@ const SAMPLES = 8;
 const CATCH_UP = 4;
 // Calls in flight overstate the wait on a server with spare workers, so slowness must weigh more.
 const SLOWNESS_POWER = 3;
+// In usual latencies. A short silence only tips the choice between instances of like load; that
+// keeps calls out of a pause from its first moments. A long one multiplies the cost.
+const BRIEF_STALL = 0.25;
+const CALLS_PER_STALL = 2;
 const NORMAL_STALL = 2;
 // One failure is forgiven, and so is failing about as often as the rest of the fleet.
 const NORMAL_FAILURE_RATE = 0.1;
@@ -100,17 +104,18 @@ export class AdaptiveRule implements Rule {
     call: MeasuredCall,
     now: number,
   ): number {
-    const stall = instance.backlog.stall(now) / NORMAL_STALL;
+    const stall = instance.backlog.stall(now);
+    const stalled = stall > NORMAL_STALL;
     const { excess, certainty } = instance.slowness;
     let load = this.load(instance, call);
-    if ((excess > 0 || stall > 1) && this.probeIsDue(turn, certainty, stall > 1, load, now))
-      return 0;
+    if ((excess > 0 || stalled) && this.probeIsDue(turn, certainty, stalled, load, now)) return 0;
+    if (load > 0 && stall > BRIEF_STALL) load += CALLS_PER_STALL * (stall - BRIEF_STALL);
     if (instance.applicationErrors.at(now) > MOSTLY_ERRORS)
       load = this.erringLoad(load, peers, call, now);
     const normalRate = NORMAL_FAILURE_RATE + FLEET_FAILURE_FACTOR * call.fleetFailureRate;
     const failing = Math.max(0, instance.failures.at(now) - normalRate);
     const penalty = SLOWNESS_POWER * excess + FAILURE_POWER * failing;
-    return (load + 1) * Math.max(1, stall) * (penalty > 0 ? Math.exp(penalty) : 1);
+    return (load + 1) * Math.max(1, stall / NORMAL_STALL) * (penalty > 0 ? Math.exp(penalty) : 1);
   }
 
   /** Only a call can show that it has recovered. The surer the verdict, the rarer the probe. */

@@ -42,6 +42,28 @@ describe('AdaptiveRule, simulated', () => {
     }
   }
 
+  it('keeps most calls out of a pause', () => {
+    const caught = [1, 2, 3, 4, 5, 6, 7, 8].map((seed) => {
+      const shape = { ...STANDARD, seed };
+      const { latencies } = simulate(scenariosOf(shape).pauses, shape);
+      return latencies.filter((latency) => latency > 150).length / latencies.length;
+    });
+    assert.ok(mean(caught) < 0.01, caught.join(' '));
+  });
+
+  for (const [workers, rate] of [
+    [[10, 10, 5], 745],
+    [[10, 10, 5], 1150],
+    [[8, 8], 760],
+  ] as [number[], number][]) {
+    it(`leaves no capacity idle on ${workers} workers at ${rate} calls/s`, () => {
+      const [ours, leastConnections] = ['AdaptiveRule', 'LeastConnectionsRule'].map((rule) =>
+        mean(simulate({ workers, rate, faults: [] }, STANDARD, { rule }).latencies),
+      );
+      assert.ok(ours < 1.1 * leastConnections, `${ours} ms against ${leastConnections} ms`);
+    });
+  }
+
   for (const instances of [3, 8, 40]) {
     for (const callers of [1, 5, 32]) {
       it(`is even over ${instances} healthy instances with ${callers} callers`, () => {
