@@ -4,7 +4,6 @@ import { configOf, createClient } from '../support/client';
 
 describe('settings of limits and breakers', () => {
   const bucket = { type: 'tokenBucket', rate: 5 };
-  const per = { metadata: 'user' };
   const faults: [object, string, RegExp][] = [
     [{ ...bucket, rate: 0 }, '.rate', /0/],
     [{ ...bucket, burst: 0.5 }, '.burst', /1/],

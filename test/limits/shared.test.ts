@@ -100,6 +100,21 @@ describe('a shared limit', () => {
     assert.match((events[0] as any).message, /^Redis is unavailable \(no answer within 50 ms\)/);
   });
 
+  it('returns at once after a single late reply, and warns once while Redis flaps', async () => {
+    const { call, requests, clock, events, limit: figures } = sharing([limit]);
+    for (let round = 0; round < 3; round++) {
+      call();
+      await settled();
+      clock.advance(50);
+      assert.equal(figures().shared, false);
+      await requests.at(-1)!.grant();
+      clock.advance(0);
+      await requests.at(-1)!.grant();
+      assert.equal(figures().shared, true);
+    }
+    assert.equal(events.length, 1);
+  });
+
   it('counts locally at once on an error, and stops probing when closed', async () => {
     const { call, requests, clock, control } = sharing([limit]);
     const made = call();

@@ -45,7 +45,9 @@ export class AdaptiveConcurrency implements Counter<Settings> {
   take(startedAt: number, route: Route, deadline: number): Release {
     if (!route.unary) {
       this.streams++;
-      return () => void this.streams--;
+      return () => {
+        this.streams--;
+      };
     }
     const leave = this.unary.enter(startedAt, route);
     const cohort =

@@ -34,15 +34,16 @@ export interface Grant {
 /** How far past its horizon one lease may reach, so that processes take turns. */
 export const TURN_MS = 250;
 
-// Redis cuts a script's numbers to integers, so times travel as microseconds.
+// Redis cuts a script's numbers to integers, so times travel as microseconds. They are rounded so
+// that a permit that is due stays due, and a wait stays a wait.
 const PRELUDE = `
 local time = redis.call('TIME')
 local now = time[1] * 1000 + time[2] / 1000
 local key, wanted = KEYS[1], tonumber(ARGV[1])
 local function reply(permits, firstIn, expiresIn, nextIn, keepFor)
   redis.call('PEXPIRE', key, string.format('%d', math.min(math.ceil(keepFor) + 1000, 1e12)))
-  local function micros(ms) return math.ceil(math.max(-1e12, math.min(ms, 1e12)) * 1000) end
-  return {permits, micros(firstIn), micros(expiresIn), micros(nextIn)}
+  local function micros(ms) return math.floor(math.max(-1e12, math.min(ms, 1e12)) * 1000) end
+  return {permits, micros(firstIn), micros(expiresIn), micros(nextIn) + (nextIn > 0 and 1 or 0)}
 end`;
 
 // A hash of `tokens`, below zero while permits are lent, and `at`, when they were counted.
