@@ -1,7 +1,7 @@
 import type { Clock, Timer } from '../support/clock';
 
 /** What an attempt was waiting for when its time ran out. */
-export type Phase = 'connection' | 'credentials' | 'answer';
+export type Phase = 'connection' | 'credentials' | 'answer' | 'dismissal';
 
 /** Milliseconds. `deadline` is a time on the clock; the others are lengths. */
 export interface TimeLimits {
@@ -13,6 +13,9 @@ export interface TimeLimits {
 
 // Node's timers may fire this much early.
 const EARLY_MS = 1;
+// A stall of this process shows only as a late timer, so a wait for a connection takes several.
+const CONNECT_SLICES = 4;
+const LONGEST_DISMISSAL_MS = 10_000;
 
 /** An attempt's one timer, which bounds each phase in turn. */
 export class AttemptTimer {
@@ -51,6 +54,14 @@ export class AttemptTimer {
     else this.clear();
   }
 
+  /** The attempt has lost, and may outlive its call and the call's timer. */
+  awaitDismissal(now: number): void {
+    const endsAt = Math.min(this.limits.deadline, now + LONGEST_DISMISSAL_MS);
+    if (this.timer && this.endsAt <= endsAt) return;
+    this.phase = 'dismissal';
+    this.set(endsAt, now);
+  }
+
   clear(): void {
     this.timer?.cancel();
     this.timer = undefined;
@@ -61,13 +72,19 @@ export class AttemptTimer {
     this.endsAt = endsAt;
     if (this.timer && this.firesAt <= endsAt) return;
     this.timer?.cancel();
-    this.firesAt = endsAt;
-    this.timer = this.limits.clock.after(endsAt - now, () => this.fired());
+    const sliced = this.phase === 'connection' && endsAt !== Infinity;
+    const slice = sliced ? this.limits.connectTimeout / CONNECT_SLICES : Infinity;
+    const delay = Math.min(endsAt - now, slice);
+    this.firesAt = now + delay;
+    this.timer = this.limits.clock.after(delay, () => this.fired());
   }
 
   private fired(): void {
     this.timer = undefined;
     const now = this.limits.clock.now();
+    // Time in which this process could not run says nothing about the network.
+    if (this.phase === 'connection')
+      this.connectBy = this.endsAt += Math.max(0, now - this.firesAt);
     if (this.endsAt - now > EARLY_MS) this.set(this.endsAt, now);
     else this.owner.timedOut(this.phase);
   }

@@ -35,6 +35,7 @@ export interface AttemptOwner extends TimeLimits {
 const MOST_PICKS = 5;
 // A server's own timer for the attempt may beat ours by its rounding.
 const SERVER_TIMER_SLACK_MS = 2;
+const LOST = 'Another attempt answered first';
 
 /** One try of a call: one grpc-js call, on at most one instance, under its own timeout. */
 export class Attempt implements Ticket, InterceptingListener {
@@ -47,6 +48,8 @@ export class Attempt implements Ticket, InterceptingListener {
   wasSent = false;
   /** Response headers that the caller has not been given. */
   headers: Metadata | undefined = undefined;
+  /** A unary response that waits for its status, so that losing the status does not fail the call. */
+  reply: Buffer | undefined = undefined;
   connectionLost = false;
   done = false;
   readonly metadata: Metadata;
@@ -58,6 +61,7 @@ export class Attempt implements Ticket, InterceptingListener {
   private observer: AttemptObserver | undefined;
   private sentAt = 0;
   private picks = 0;
+  private gotHeaders = false;
   private answering = false;
   private abandoned = false;
 
@@ -146,8 +150,11 @@ export class Attempt implements Ticket, InterceptingListener {
       const details = `No answer within readTimeout (${readTimeout} ms)`;
       this.cancel(ownStatus(status.DEADLINE_EXCEEDED, details), 'readTimeout');
     } else if (phase === 'connection') {
-      const details = `No connection to ${transport.channel.getTarget()} within connectTimeout (${connectTimeout} ms)`;
+      const why = transport.awaitsServerList ? ': there is no server list yet' : '';
+      const details = `No connection to ${transport.channel.getTarget()} within connectTimeout (${connectTimeout} ms)${why}`;
       this.cancel(ownStatus(status.UNAVAILABLE, details), 'connectTimeout');
+    } else if (phase === 'dismissal') {
+      this.cancel(lost());
     } else {
       const details = `Call credentials took longer than ${Math.max(readTimeout, connectTimeout)} ms`;
       this.cancel(ownStatus(status.UNAVAILABLE, details));
@@ -156,6 +163,7 @@ export class Attempt implements Ticket, InterceptingListener {
 
   onReceiveMetadata(headers: Metadata): void {
     if (this.done || this.abandoned) return;
+    this.gotHeaders = true;
     if (!this.owner.baseline) {
       this.answering = true;
       this.lease?.streaming();
@@ -171,8 +179,10 @@ export class Attempt implements Ticket, InterceptingListener {
     const cutShort = result.code === status.DEADLINE_EXCEEDED || result.code === status.CANCELLED;
     const late =
       cutShort && this.wasSent && this.waited() >= this.owner.readTimeout - SERVER_TIMER_SLACK_MS;
-    if (late) this.timedOut('answer');
-    else this.end(result);
+    if (late) return this.timedOut('answer');
+    if (!this.wasResetUnseen(result)) return this.end(result);
+    this.connectionLost = true;
+    this.end(ownStatus(status.UNAVAILABLE, 'Connection dropped'));
   }
 
   /** Ends it now, and tells the server. */
@@ -183,9 +193,11 @@ export class Attempt implements Ticket, InterceptingListener {
   }
 
   /** Another attempt has won. This one runs on unheard until it ends or is cancelled. */
-  abandon(result: StatusObject): void {
+  abandon(): void {
     this.abandoned = true;
-    this.observer?.ended(result, 'abandoned');
+    this.fault = LOST;
+    this.timer.awaitDismissal(this.owner.clock.now());
+    this.observer?.ended(lost(), 'abandoned');
     this.observer = undefined;
   }
 
@@ -202,6 +214,12 @@ export class Attempt implements Ticket, InterceptingListener {
     if (address) this.observer?.picked({ address });
     this.observer?.ended(result, cause);
     if (!this.abandoned) this.owner.attemptEnded(this, result, cause);
+  }
+
+  /** Another balancer hides its connections. But a server's own status has headers, or is in them. */
+  private wasResetUnseen({ code, metadata }: StatusObject): boolean {
+    if (this.owner.transport.fleet || code !== status.CANCELLED || this.gotHeaders) return false;
+    return metadata.get('content-type').length === 0;
   }
 
   private outcome(code: status, cause: Cause | undefined): Outcome {
@@ -229,6 +247,10 @@ export class Attempt implements Ticket, InterceptingListener {
   }
 }
 
-export function ownStatus(code: status, details: string): StatusObject {
+export function lost(): StatusObject {
+  return ownStatus(status.CANCELLED, LOST);
+}
+
+function ownStatus(code: status, details: string): StatusObject {
   return { code, details, metadata: new Metadata() };
 }

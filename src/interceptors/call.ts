@@ -84,8 +84,14 @@ export class Call implements GrpcCall, KeyedCall {
     this.result = result;
     for (let hook = this.endHooks.pop(); hook; hook = this.endHooks.pop()) hook(result);
     this.decoded = undefined;
-    if (this.started) process.nextTick(deliver, this, result);
+    if (this.started) process.nextTick(deliverStatus, this, result);
     this.outbox.discard();
+  }
+
+  deliver(message: Buffer): void {
+    this.reading = false;
+    // The caller may have cancelled on seeing the headers.
+    if (!this.result) this.listener.onReceiveMessage(message);
   }
 
   request(): unknown {
@@ -98,7 +104,7 @@ export class Call implements GrpcCall, KeyedCall {
     this.metadata = metadata.clone();
     this.listener = listener;
     this.started = true;
-    if (this.result) process.nextTick(deliver, this, this.result);
+    if (this.result) process.nextTick(deliverStatus, this, this.result);
     else this.plan.chain(this);
   }
 
@@ -110,9 +116,9 @@ export class Call implements GrpcCall, KeyedCall {
         `Request of ${bytes.length} bytes exceeds maxRequestMessageBytes (${limit})`,
       );
     }
+    if (this.result) return this.outbox.dropLate(bytes, callback);
     this.outbox.push({ bytes, flags, callback });
-    if (this.result) this.outbox.discard();
-    else this.sender?.flush();
+    this.sender?.flush();
   }
 
   halfClose(): void {
@@ -146,6 +152,6 @@ export class Call implements GrpcCall, KeyedCall {
   }
 }
 
-function deliver(call: Call, result: StatusObject): void {
+function deliverStatus(call: Call, result: StatusObject): void {
   call.listener.onReceiveStatus(result);
 }

@@ -1,6 +1,5 @@
-import { status } from '@grpc/grpc-js';
 import type { Clock, Timer } from '../support/clock';
-import { ownStatus } from './attempt';
+import { lost } from './attempt';
 import type { Attempt } from './attempt';
 
 // nghttp2 closes a connection after 1,000 resets, which it forgives at 33 a second. Staying well
@@ -15,8 +14,6 @@ interface Pace {
   timer: Timer | undefined;
 }
 
-const lost = () => ownStatus(status.CANCELLED, 'Another attempt answered first');
-
 /** Cancels the attempts that lost a hedged call, no faster than a connection will bear. */
 export class Losers {
   private readonly paces = new WeakMap<object, Pace>();
@@ -25,7 +22,7 @@ export class Losers {
   constructor(private readonly clock: Clock) {}
 
   dismiss(attempt: Attempt): void {
-    attempt.abandon(lost());
+    attempt.abandon();
     if (!attempt.wasSent) return attempt.cancel(lost());
     const connection = attempt.instance ?? this;
     const pace = this.paces.get(connection) ?? {

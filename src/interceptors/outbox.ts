@@ -11,6 +11,8 @@ const CALL_REPLAY_BYTES = 1 << 20;
 const CHANNEL_REPLAY_BYTES = 16 << 20;
 // Keeps a stream of empty messages from growing without bound.
 const FRAME_BYTES = 5;
+// What a Node stream queues before it tells its writer to wait.
+const QUEUED_WRITES = 16;
 
 /** The bytes that all streams of one channel hold for replay. */
 export interface ReplayPool {
@@ -26,6 +28,8 @@ export class Outbox {
   private readonly messages: OutgoingMessage[] = [];
   private dropped = 0;
   private heldBytes = 0;
+  private lateWrites = 0;
+  private lateBytes = 0;
 
   /** A unary call has no pool: its one message is kept whatever its size. */
   constructor(private readonly pool: ReplayPool | undefined) {}
@@ -58,6 +62,16 @@ export class Outbox {
       (message, at) => this.dropped + at >= index || message.callback,
     );
     this.dropped += this.messages.splice(0, kept < 0 ? Infinity : kept).length;
+  }
+
+  /**
+   * Drops a write that comes after the call has ended. The first are acknowledged, so that a writer
+   * can finish. No error reaches a piped source, so only holding the rest back can stop one.
+   */
+  dropLate(bytes: Buffer, callback: OutgoingMessage['callback']): void {
+    this.lateBytes += bytes.length + FRAME_BYTES;
+    const flooding = ++this.lateWrites > QUEUED_WRITES && this.lateBytes > CALL_REPLAY_BYTES;
+    if (callback && !flooding) setImmediate(callback);
   }
 
   /** Frees everything. A writer that still waits is released, so that its stream can finish. */

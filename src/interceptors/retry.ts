@@ -8,6 +8,8 @@ import type { AttemptKind } from '../telemetry/observer';
 import { Attempt } from './attempt';
 import type { AttemptOwner, Cause } from './attempt';
 import type { Call, Sender } from './call';
+import { addressesOf, finalStatus } from './ending';
+import type { Ending } from './ending';
 import { Hedger } from './hedge';
 import type { HedgeOwner } from './hedge';
 import type { HedgeTiming } from './hedge-timing';
@@ -24,13 +26,8 @@ export interface Route {
   readonly hedgeTiming: HedgeTiming | undefined;
 }
 
-interface Failure {
-  readonly attempt: Attempt;
-  readonly result: StatusObject;
-  readonly cause: Cause | undefined;
-}
-
 const BUDGET_SPENT = 'the retry budget is spent';
+const RESPONDING = 'its response had begun';
 
 /** The last stage: runs a call's attempts until one answers or no other is allowed. */
 export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
@@ -44,12 +41,13 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
   active: Attempt[] = [];
   current: GrpcCall | undefined = undefined;
   private attempts = 0;
+  private toldToStop = false;
   /** Why the call must stay with the attempt that it has. */
   private commitment: string | undefined = undefined;
   private readonly idempotent: boolean;
   private readonly hedger: Hedger | undefined = undefined;
   private plan: RetryPlan | undefined = undefined;
-  private lastFailure: Failure | undefined = undefined;
+  private lastFailure: Ending | undefined = undefined;
   private backoff: Timer | undefined = undefined;
 
   constructor(
@@ -76,6 +74,10 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     return this.active.some((attempt) => attempt.wasSent);
   }
 
+  private get hedgesByStandard(): boolean {
+    return this.call.plan.policy.hedge?.maxExtraLoad === Infinity;
+  }
+
   run(): void {
     const { call, transport } = this;
     call.sender = this;
@@ -95,15 +97,16 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
   }
 
   describe(): string {
-    const on = this.tried.map(({ address }) => address).join(', ');
+    const on = addressesOf(this.tried);
     if (this.onTheWire) return on ? `on ${on}` : 'waiting for an answer';
-    const waiting = this.active.length > 0 ? 'waiting for a connection' : 'waiting to retry';
+    const needed = this.transport.awaitsServerList ? 'a server list' : 'a connection';
+    const waiting = this.active.length > 0 ? `waiting for ${needed}` : 'waiting to retry';
     return on ? `${waiting}, after ${on}` : waiting;
   }
 
   mayHedge(): boolean {
     const { fleet, throttle, closed } = this.transport;
-    if (closed || !throttle.allows || this.isExhausted()) return false;
+    if (closed || this.toldToStop || !throttle.allows || this.isExhausted()) return false;
     return fleet?.selector.hasUntried(this.tried) ?? true;
   }
 
@@ -119,7 +122,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
 
   attemptHeaders(attempt: Attempt, headers: Metadata): void {
     attempt.headers = headers;
-    if (!this.route.isUnary || this.commitment) this.commit(attempt, 'its response had begun');
+    if (!this.route.isUnary || this.commitment) this.commit(attempt, RESPONDING);
   }
 
   attemptMessage(attempt: Attempt, bytes: Buffer): void {
@@ -129,18 +132,25 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
       const details = `Response of ${bytes.length} bytes exceeds maxResponseMessageBytes (${limit})`;
       return call.fail(status.RESOURCE_EXHAUSTED, details);
     }
-    if (!this.commitment) this.hedger?.answered();
-    this.commit(attempt, 'its response had begun');
-    call.reading = false;
-    // The caller may have cancelled on seeing the headers.
-    if (!call.ended) call.listener.onReceiveMessage(bytes);
+    if (this.route.isUnary && !this.commitment && !attempt.reply) {
+      attempt.reply = bytes;
+    } else {
+      this.commit(attempt, RESPONDING);
+      call.deliver(bytes);
+    }
   }
 
   attemptEnded(attempt: Attempt, result: StatusObject, cause: Cause | undefined): void {
     if (this.call.ended) return;
+    const hasElder = this.active[0] !== attempt;
     this.active = this.active.filter((other) => other !== attempt);
     const failure = { attempt, result, cause };
     const { policy } = this.call.plan;
+    // Only the server's own word on a reply is final.
+    if (attempt.reply && !cause && !attempt.connectionLost) {
+      this.hedger?.answered();
+      this.commit(attempt, RESPONDING);
+    }
     if (result.code === status.OK) {
       this.transport.throttle.succeeded();
       return this.finish(failure);
@@ -151,6 +161,8 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
       cause === 'readTimeout'
         ? policy.retriesReadTimeout
         : policy.retryableStatusCodes.has(result.code);
+    // An optional extra attempt must not fail a call that would have succeeded without it.
+    if (!retryable && hasElder && !this.commitment && !this.hedgesByStandard) return;
     if (!retryable) return this.finish(failure);
     this.transport.throttle.failed();
     const obstacle = this.retry(failure);
@@ -159,7 +171,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
   }
 
   /** grpc-js has already moved such an attempt, for free, through every instance it could reach. */
-  private neverLeft(failure: Failure): void {
+  private neverLeft(failure: Ending): void {
     const { result, cause } = failure;
     const { lastFailure } = this;
     if (this.active.length > 0 || this.backoff) return;
@@ -167,19 +179,25 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     // Retries that are under way, or a standard policy's, go on through a short outage.
     const persists = !cause && (lastFailure !== undefined || this.call.plan.policy.retriesOutage);
     if (persists && this.retry(failure) === undefined) return;
-    if (lastFailure) this.giveUp(lastFailure, result.details);
+    // The details may be a credentials plugin's own text, which must stay out of spans.
+    if (lastFailure) this.giveUp(lastFailure, 'the retry could not be sent', result.details);
     else this.finish(failure);
   }
 
   /** Starts or schedules a retry, or returns why there will be none. */
-  private retry(failure: Failure): string | undefined {
+  private retry(failure: Ending): string | undefined {
     const { call, transport, clock } = this;
     if (this.commitment) return this.commitment;
     if (transport.closed) return 'the channel is closed';
-    if (this.backoff) return undefined;
     const pushback = pushbackOf(failure.result);
     if (pushback !== undefined) this.hedger?.stop();
-    if (Number.isNaN(pushback)) return 'the server asked for no retry';
+    this.toldToStop ||= Number.isNaN(pushback);
+    if (this.toldToStop) {
+      this.backoff?.cancel();
+      this.backoff = undefined;
+      return 'the server asked for no retry';
+    }
+    if (this.backoff) return undefined;
     const plan = (this.plan ??= new RetryPlan(call.plan.policy, transport));
     const { instance } = failure.attempt;
     const step = this.isExhausted() ? undefined : plan.next(instance);
@@ -208,8 +226,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
 
   /** Under the standard `hedgingPolicy`, hedges and retries share one count. */
   private isExhausted(): boolean {
-    const { hedge } = this.call.plan.policy;
-    return hedge?.maxExtraLoad === Infinity && this.attempts >= hedge.maxAttempts;
+    return this.hedgesByStandard && this.attempts >= this.call.plan.policy.hedge!.maxAttempts;
   }
 
   private begin(kind: AttemptKind, pinned: FleetInstance | undefined): void {
@@ -237,26 +254,23 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
         this.active = attempt.done ? [] : [attempt];
       }
       // A lone request stays: grpc-js may pick again, and the rule may need a field of it.
-      if (this.call.plan.method.requestStream) this.call.outbox.dropBefore(attempt.pump?.next ?? 0);
+      const taken = this.call.plan.method.requestStream ? (attempt.pump?.next ?? 0) : 0;
+      if (!this.route.isUnary) this.call.outbox.dropBefore(taken);
     }
-    const { headers } = attempt;
-    attempt.headers = undefined;
+    const { headers, reply } = attempt;
+    attempt.headers = attempt.reply = undefined;
     if (headers) this.call.listener.onReceiveMetadata(headers);
+    if (reply) this.call.deliver(reply);
   }
 
-  private giveUp(failure: Failure, reason: string): void {
+  private giveUp(failure: Ending, reason: string, details = reason): void {
     this.call.observer?.notRetried(reason, reason === BUDGET_SPENT);
-    this.finish(failure, reason);
+    this.finish(failure, details);
   }
 
-  /** A server's status goes to the caller untouched. One of ours says where the call has been. */
-  private finish({ attempt, result, cause }: Failure, notRetried?: string): void {
-    this.commit(attempt, 'it has ended');
-    if (cause !== 'readTimeout' && !attempt.connectionLost) return this.call.end(result);
-    const on =
-      this.tried.length > 0 ? ` on ${this.tried.map(({ address }) => address).join(', ')}` : '';
-    const why = notRetried ?? `${status[result.code]} is not among the retryable codes`;
-    this.call.end({ ...result, details: `${result.details}${on}; not retried: ${why}` });
+  private finish(ending: Ending, notRetried?: string): void {
+    this.commit(ending.attempt, 'it has ended');
+    this.call.end(finalStatus(ending, this.tried, notRetried));
   }
 
   private stop(result: StatusObject): void {

@@ -40,6 +40,11 @@ export class Transport {
     return this.channel.getConnectivityState(false) === connectivityState.READY;
   }
 
+  /** The server source has not answered, so there is nothing to connect to. */
+  get awaitsServerList(): boolean {
+    return this.fleet?.instances.length === 0;
+  }
+
   /** Undefined if the wrapped channel has been closed, which its owner may do behind our back. */
   open(path: string, deadline: number, host: string | null | undefined): GrpcCall | undefined {
     if (this.channel.getConnectivityState(false) === connectivityState.SHUTDOWN) return undefined;

@@ -3,6 +3,7 @@ import { credentials, Metadata, propagate, status } from '@grpc/grpc-js';
 import { configOf, connect, createClient } from '../support/client';
 import { inOrderFleet, startProxy } from '../support/driving';
 import { failure, metadataOf, unary } from '../support/echo';
+import { ManualClock } from '../support/manual-clock';
 import { hang, startServers } from '../support/servers';
 import { collect } from '../support/streams';
 import { until } from '../support/until';
@@ -155,5 +156,27 @@ describe('deadlines', () => {
     clock.advance(500);
     assert.match((await failed).details, /credentials took longer than 2000 ms/);
     assert.deepEqual(activeCalls(), [0]);
+  });
+
+  it('says so when the time ran out before there was a server list', async () => {
+    const discover = () => new Promise<never>(() => {});
+    const { client, clock } = createClient(configOf({}, {}, withTimeout('3s')), { discover });
+    const hasty = failure(unary(client, 'Write'));
+    const patient = failure(unary(client, 'Write', {}, metadataOf({}, { waitForReady: true })));
+    clock.advance(3000);
+    assert.match((await hasty).details, /\(2000 ms\): there is no server list yet$/);
+    assert.match((await patient).details, /waiting for a server list$/);
+  });
+
+  it('does not charge a stall of its own process to connectTimeout', async () => {
+    const { addresses } = await startServers(1);
+    const timers = new ManualClock();
+    let stalled = 0;
+    const clock = { now: () => timers.now() + stalled, after: timers.after.bind(timers) };
+    const { client } = createClient(configOf({ listOfServers: addresses }), { clock });
+    const call = unary(client, 'Write');
+    stalled = 3000;
+    timers.advance(timers.waits[0]);
+    assert.equal((await call).server, 'A');
   });
 });

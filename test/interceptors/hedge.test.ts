@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { status } from '@grpc/grpc-js';
 import { inOrderFleet, runNextWait } from '../support/driving';
-import { failure, unary } from '../support/echo';
+import { failure, metadataOf, unary } from '../support/echo';
 import { echo, hang, unavailable } from '../support/servers';
 import { collect } from '../support/streams';
 import { until } from '../support/until';
@@ -131,5 +131,50 @@ describe('hedging', () => {
     for (const arrival of servers[0].arrivals) arrival.echo();
     await until(() => activeCalls()[0] === 0);
     assert.deepEqual(states(), ['ready', 'ready']);
+  });
+
+  for (const [rest, lifetime] of [
+    [{ timeout: '30s' }, 10_000],
+    [{ timeout: '5.05s' }, 5000],
+  ] as const) {
+    it(`ends losers within ${lifetime} ms under a timeout of ${rest.timeout}`, async () => {
+      const methodConfig = [{ ...standard({ maxAttempts: 2 }).methodConfig[0], ...rest }];
+      const { client, clock, servers, activeCalls } = await inOrderFleet(2, {}, { methodConfig });
+      servers[0].behaviour = hang;
+      const calls = Array.from({ length: 400 }, () => unary(client, 'Read'));
+      await until(() => servers[0].arrivals.length === 400);
+      clock.advance(50);
+      await Promise.all(calls);
+      clock.advance(lifetime);
+      assert.deepEqual(activeCalls(), [0, 0]);
+    });
+  }
+
+  it("waits for the first attempt when an optional hedge meets an error that isn't retryable", async () => {
+    const { client, clock, servers, activeCalls } = await inOrderFleet(2, { hedge: { delay: 50 } });
+    servers[0].behaviour = hang;
+    servers[1].behaviour = ({ fail }) => fail(status.RESOURCE_EXHAUSTED);
+    const call = unary(client, 'Read');
+    await until(() => servers[0].arrivals.length);
+    clock.advance(50);
+    await until(() => servers[1].arrivals.length && activeCalls()[1] === 0);
+    servers[0].arrivals[0].echo();
+    assert.equal((await call).server, 'A');
+  });
+
+  it('remembers that a server asked for no retry, while another attempt is in flight', async () => {
+    const { client, clock, servers, route, activeCalls } = await inOrderFleet(3, {
+      hedge: { delay: 50 },
+    });
+    const stop = metadataOf({ 'grpc-retry-pushback-ms': '-1' });
+    servers[0].behaviour = hang;
+    servers[1].behaviour = ({ fail }) => fail(status.UNAVAILABLE, 'stop', stop);
+    const failed = failure(unary(client, 'Read'));
+    await until(route);
+    clock.advance(50);
+    await until(() => route() === 'AB' && activeCalls()[1] === 0);
+    servers[0].arrivals[0].fail(status.UNAVAILABLE);
+    await failed;
+    assert.equal(route(), 'AB');
   });
 });

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { status } from '@grpc/grpc-js';
 import { inOrderFleet } from '../support/driving';
 import { failure, metadataOf } from '../support/echo';
-import { hang, unavailable } from '../support/servers';
+import { echo, hang, unavailable } from '../support/servers';
 import { collect, upload } from '../support/streams';
 import { until } from '../support/until';
 
@@ -149,5 +149,30 @@ describe('streams', () => {
     assert.equal((await failure(reply)).code, status.CANCELLED);
     await Promise.all(writes);
     assert.deepEqual(activeCalls(), [0]);
+  });
+
+  it('stops pulling from a source that is piped into a call that has ended', async () => {
+    const { client, behave } = await inOrderFleet(1);
+    behave(unavailable);
+    const { stream, reply } = upload(client, 'Append');
+    await failure(reply);
+    let taken = 0;
+    for (let sent = 0; sent < 100; sent++)
+      stream.write({ payload: Buffer.alloc(100_000) }, () => taken++);
+    for (let turn = 0; turn < 200; turn++) await new Promise(setImmediate);
+    assert.equal(taken, 16);
+  });
+
+  it('does not count a response stream that has begun against the 16 MiB', async () => {
+    const { client, behave, servers, route } = await inOrderFleet(2);
+    behave(({ call }) => call.write({}));
+    const open = Array.from({ length: 17 }, () =>
+      collect(client.Watch({ payload: Buffer.alloc(1_000_000) })),
+    );
+    await until(() => open.every(({ replies }) => replies.length));
+    behave(echo);
+    servers[0].behaviour = unavailable;
+    assert.equal((await collect(client.Watch({ id: 'late' })).ended).code, status.OK);
+    assert.equal(route('late'), 'AB');
   });
 });
