@@ -1,6 +1,6 @@
 export { resolvePolicy } from './merge';
 export { parseConfig } from './parse';
 export type { Config, ConfigContext } from './parse';
-export { plainChannelConfig } from './plain-channel';
+export { checkWholeSeconds, plainChannelConfig } from './plain-channel';
 export type { BalancerSettings, ServiceConfig } from './schema';
 export { unmatchedNames } from './unmatched-names';

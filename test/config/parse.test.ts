@@ -1,5 +1,10 @@
 import assert from 'node:assert/strict';
-import { plainChannelConfig, resolvePolicy, unmatchedNames } from '../../src/config';
+import {
+  checkWholeSeconds,
+  plainChannelConfig,
+  resolvePolicy,
+  unmatchedNames,
+} from '../../src/config';
 import {
   ALL,
   GET,
@@ -209,33 +214,27 @@ describe('unmatchedNames', () => {
 });
 
 describe('plainChannelConfig', () => {
-  it('gives grpc-js the standard part in the form that it reads correctly', () => {
-    const retryThrottling = { maxTokens: 10, tokenRatio: 0.1 };
-    const methodConfig = [
-      { name: ALL, timeout: '1.5s', waitForReady: false },
-      { name: GET, retryPolicy: { ...RETRY_POLICY, initialBackoff: '100ms' } },
-    ];
-    assert.deepEqual(plainChannelConfig(parse({ methodConfig, retryThrottling })), {
-      retryThrottling,
-      methodConfig: [
-        { name: ALL, timeout: { seconds: 1, nanos: 500_000_000 } },
-        {
-          name: GET,
-          retryPolicy: {
-            ...RETRY_POLICY,
-            initialBackoff: '0.100000000s',
-            maxBackoff: '1.500000000s',
-            retryableStatusCodes: [10],
-          },
-        },
-      ],
+  it('gives grpc-js a timeout in the form that it reads correctly', () => {
+    assert.deepEqual(plainChannelConfig(parse(inEntry({ timeout: '1.5s', waitForReady: false }))), {
+      methodConfig: [{ name: ALL, timeout: { seconds: 1, nanos: 500_000_000 } }],
     });
+  });
+
+  it('allows only whole seconds where grpc-js reads the timeout itself', () => {
+    checkWholeSeconds(parse(inEntry({ timeout: '2s' })));
+    assert.match(
+      refusal(() => checkWholeSeconds(parse(inEntry({ timeout: '1.5s' })))),
+      /^methodConfig\[0\]\.timeout: grpc-js misreads/,
+    );
   });
 
   it('refuses whatever needs the interceptors', () => {
     const subRule = { name: 'ConsistentHashRule', key: { field: 'sku' } };
     for (const config of [
       inPolicy({ readTimeout: 1 }),
+      inEntry({ retryPolicy: RETRY_POLICY }),
+      inEntry({ hedgingPolicy: { maxAttempts: 2 } }),
+      { retryThrottling: { maxTokens: 10, tokenRatio: 0.1 } },
       inEntry({ waitForReady: true }),
       inEntry({ maxRequestMessageBytes: 0 }),
       inBalancer({ rule: { name: 'RetryRule', subRule } }),
