@@ -58,6 +58,9 @@ function interval(client: ClientSettings, key: MappedKey): number | undefined {
   return read(client.get(key), (property) => {
     const milliseconds = millisecondsOf(property);
     if (milliseconds === 0) client.remark(property, 'left out: it must be above 0 here');
+    else if (key === 'ServerListRefreshInterval' && milliseconds < 100) {
+      client.remark(property, `this is ${milliseconds} ms, not seconds`);
+    }
     return milliseconds || undefined;
   });
 }

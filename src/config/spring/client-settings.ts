@@ -1,19 +1,15 @@
 /** One client's Ribbon keys: `CLIENT.ribbon.KEY`, else `ribbon.KEY`. */
 import { ConfigError } from '../../support/config-error';
-import { closest, fold } from '../spelling';
+import { fold } from '../spelling';
 import { printable } from '../wording';
-import { problemAt, remarkAt } from './property';
+import { findMisplaced } from './misplaced';
+import { remarkAt } from './property';
 import type { Note, Property } from './property';
-import { javaOnlyKeys, MAPPED_KEYS } from './ribbon-keys';
+import { javaOnlyKeys, likelyKey, MAPPED_KEYS, mappedKey } from './ribbon-keys';
 import type { MappedKey } from './ribbon-keys';
 import type { Settings } from './settings';
 
 const MAX_STRAY_KEYS = 200;
-const BY_SPELLING = new Map<string, MappedKey>([
-  ...MAPPED_KEYS.map((key) => [fold(key), key] as const),
-  [fold('MaxAutoRetriesNextServers'), 'MaxAutoRetriesNextServer'],
-  ['rule', 'NFLoadBalancerRuleClassName'],
-]);
 
 export class ClientSettings {
   private readonly own = new Map<MappedKey, Property>();
@@ -31,14 +27,18 @@ export class ClientSettings {
     readonly client: string,
     readonly note: Note,
   ) {
-    const parts = settings.properties.map(({ name }) => /^(?:(.+?)\.)?ribbon\.(.+)$/is.exec(name));
+    const parts = settings.properties.map(({ name }) => /^(?:(.+)\.)?ribbon\.(.+)$/is.exec(name));
     for (const part of parts) if (part?.[1]) this.clients.add(part[1]);
     const isOwn = this.clientMatcher();
     for (const [index, property] of settings.properties.entries()) {
       const [, owner, key] = parts[index] ?? [];
-      if (key === undefined) this.checkPrefix(property, isOwn);
-      else if (owner === undefined) this.add(this.shared, property, key);
+      if (key === undefined) continue;
+      if (owner === undefined) this.add(this.shared, property, key);
       else if (isOwn(owner)) this.add(this.own, property, key);
+    }
+    for (const { property, rightName, isCertain } of findMisplaced(settings.properties, isOwn)) {
+      if (isCertain) this.misspelt.push([property, rightName]);
+      else this.remark(property, `left out: Ribbon would read it only as ${rightName}`);
     }
     this.reportStrays(isOwn);
     this.isListed = [...this.clients].some(isOwn);
@@ -76,23 +76,9 @@ export class ClientSettings {
   }
 
   private add(into: Map<MappedKey, Property>, property: Property, key: string): void {
-    const mapped = BY_SPELLING.get(fold(key));
+    const mapped = mappedKey(key);
     if (mapped) into.set(mapped, property);
     else this.strays.set(fold(property.name), { property, key });
-  }
-
-  /** Catches `stock.ribon.ReadTimeout`, and `ReadTimeout:5` in YAML, which is text and no key. */
-  private checkPrefix(property: Property, isOwn: (name: string) => boolean): void {
-    const steps = property.name.split('.');
-    const [key = '', word = ''] = [steps.pop(), steps.pop()];
-    const isBlock = /^ribbon$/i.test(key) && (word === '' || isOwn([...steps, word].join('.')));
-    if (isBlock && /[:=]/.test(property.value)) {
-      throw problemAt(property, 'expected keys under it, each with a space after the colon');
-    }
-    const isOurs = steps.length === 0 || isOwn(steps.join('.'));
-    if (isOurs && BY_SPELLING.has(fold(key)) && closest(word, ['ribbon'], 1)) {
-      this.misspelt.push([property, [...steps, 'ribbon', key].join('.')]);
-    }
   }
 
   private reportStrays(isOwn: (name: string) => boolean): void {
@@ -100,9 +86,8 @@ export class ClientSettings {
       throw new ConfigError('', `more than ${MAX_STRAY_KEYS} keys under ribbon are not Ribbon's`);
     }
     const javaOnly = javaOnlyKeys();
-    const known = [...MAPPED_KEYS, ...javaOnly.keys()];
     for (const { property, key } of this.strays.values()) {
-      const likely = closest(key, known) ?? this.meantFor(key, isOwn);
+      const likely = likelyKey(key, javaOnly.keys()) ?? this.meantFor(key, isOwn);
       if (likely === undefined) this.remark(property, 'left out: not a key of Ribbon');
       else if (fold(likely) !== fold(key)) this.misspelt.push([property, likely]);
       else this.remark(property, `left out: ${javaOnly.get(likely)}`);
@@ -116,9 +101,9 @@ export class ClientSettings {
   /** Catches `ribbon.stock.ReadTimeout`, and a list of objects under a key. */
   private meantFor(key: string, isOwn: (name: string) => boolean): string | undefined {
     const dot = key.lastIndexOf('.');
-    const last = BY_SPELLING.get(fold(key.slice(dot + 1)));
+    const last = mappedKey(key.slice(dot + 1));
     if (last && isOwn(key.slice(0, dot))) return `${this.client}.ribbon.${last}`;
-    const first = BY_SPELLING.get(fold(key.split(/[.[]/)[0]!));
+    const first = mappedKey(key.split(/[.[]/)[0]!);
     return first && `${first} with a plain value`;
   }
 }

@@ -4,10 +4,16 @@ import { basename, dirname, extname, resolve } from 'node:path';
 import { ConfigError } from '../../support/config-error';
 import { readTextFile } from '../text-file';
 import { printable, quote } from '../wording';
-import { activeDocuments, expandProfiles, profileConditionOf, selectedProfiles } from './profiles';
+import {
+  activeDocuments,
+  checkConditions,
+  expandProfiles,
+  profileConditionOf,
+  selectedProfiles,
+} from './profiles';
 import { parseProperties } from './properties-file';
-import { joinLists } from './property';
-import type { Document, Note } from './property';
+import { joinLists, withoutBrackets } from './property';
+import type { Document, Note, Property } from './property';
 import { Settings } from './settings';
 import type { Variables } from './settings';
 import { parseYaml } from './yaml-file';
@@ -38,7 +44,8 @@ export function loadSettings(
 
   const given = paths.flatMap(load);
   const base = new Settings(given.filter((document) => !profileConditionOf(document)).flat(), env);
-  const profilesMatter = given.some(profileConditionOf) || paths.some(hasProfileFiles);
+  const profilesMatter =
+    given.some(profileConditionOf) || paths.some((path) => profileFilesOf(path)?.length !== 0);
   const selected = chosen.length > 0 || !profilesMatter ? chosen : selectedProfiles(base);
   const profiles = expandProfiles(selected, base, documentsFor);
   const settings = new Settings(documentsFor(profiles).flat(), env);
@@ -52,18 +59,44 @@ export function loadSettings(
       note(`no file or document is for the profile ${quote(name)}`);
     }
   }
+  if (selected.length === 0) noteUnselected(given, paths, settings, note);
   return settings;
+}
+
+/** With no profile chosen, what is missing from the result may well be under one. */
+function noteUnselected(
+  documents: readonly Document[],
+  paths: readonly string[],
+  settings: Settings,
+  note: Note,
+): void {
+  const used = new Set(settings.properties);
+  const isMissed = (property: Property): boolean =>
+    /ribbon\.|^eureka\./i.test(property.name) && !used.has(property);
+  const conditions = documents
+    .filter((document) => document.some(isMissed))
+    .flatMap((document) => profileConditionOf(document)?.value ?? []);
+  const given = new Set(paths.map((path) => basename(path)));
+  const files = paths.flatMap((path) => profileFilesOf(path) ?? []);
+  const left = files.some((name) => given.has(name)) ? conditions : [...conditions, ...files];
+  if (left.length > 0) {
+    const names = [...new Set(left)].slice(0, 10).map(quote).join(', ');
+    note(`no profile is chosen; choose one to read the settings of ${names}`);
+  }
 }
 
 function readDocuments(path: string): Document[] {
   const parse = PARSERS.get(extname(path).toLowerCase());
   const file = printable(path);
   if (!parse) throw new ConfigError(file, 'expected a .yml, .yaml or .properties file');
-  const documents = parse(readTextFile(path, MAX_FILE_BYTES), file);
+  // Files that were joined keep a byte-order mark each.
+  const documents = parse(readTextFile(path, MAX_FILE_BYTES).replace(/^\uFEFF/gm, ''), file);
   if (documents.length > MAX_DOCUMENTS) {
     throw new ConfigError(file, `it has more than ${MAX_DOCUMENTS} documents`);
   }
-  return documents.map(joinLists);
+  const flat = documents.map((document) => joinLists(document.map(withoutBrackets)));
+  checkConditions(flat);
+  return flat;
 }
 
 /** Puts `application-dev.yml` after `application.yml`, unless the caller has placed it. */
@@ -78,13 +111,15 @@ function withProfileFiles(paths: readonly string[], profiles: readonly string[])
   });
 }
 
-function hasProfileFiles(path: string): boolean {
+/** Undefined for a folder that cannot be listed, which may still hold some. */
+function profileFilesOf(path: string): string[] | undefined {
   const start = `${basename(stemOf(path))}-`;
   try {
-    return readdirSync(dirname(path)).some((name) => name.startsWith(start));
+    return readdirSync(dirname(path)).filter(
+      (name) => name.startsWith(start) && PARSERS.has(extname(name)),
+    );
   } catch {
-    // A folder that cannot be listed may still hold them.
-    return true;
+    return undefined;
   }
 }
 

@@ -36,8 +36,11 @@ export function readRibbonConfig(
   const note = (text: string): void => void notes.add(text);
   const settings = loadSettings(files, [profiles].flat().flatMap(splitList), env, note);
   const client = new ClientSettings(settings, clientName, note);
-  checkClient(client, files);
   noteNeighbours(client);
+  if (/ribbon/i.test(env.SPRING_APPLICATION_JSON ?? '')) {
+    note('SPRING_APPLICATION_JSON is not read; name a .yml file that holds it');
+  }
+  checkClient(client, files, notes);
 
   const ribbon = { rule: ruleOf(client), ...serverSourceOf(client), ...balancerOf(client) };
   const config: ServiceConfig = {
@@ -54,14 +57,20 @@ function warn(note: string): void {
   process.emitWarning(note, 'GrpcRibbonWarning');
 }
 
-function checkClient(client: ClientSettings, files: readonly string[]): void {
+function checkClient(
+  client: ClientSettings,
+  files: readonly string[],
+  notes: Iterable<string>,
+): void {
   if (client.isListed) return;
   const name = quote(client.client);
   const likely = closest(client.client, client.clients);
   const others = [...client.clients].slice(0, 10).map(quote).join(', ');
   const fix = likely ? `; did you mean ${quote(likely)}?` : others && `; there are for ${others}`;
   if (client.isEmpty && (likely || !mentionsEureka(client.settings))) {
-    throw new ConfigError(printable(files.join(', ')), `no Ribbon settings for ${name}${fix}`);
+    // The notes often say where the settings are.
+    const lines = [`no Ribbon settings for ${name}${fix}`, ...notes].slice(0, 10);
+    throw new ConfigError(printable(files.join(', ')), lines.join('\n'));
   }
   if (fix) client.note(`there are no keys for ${name} alone${fix}`);
 }
@@ -71,7 +80,8 @@ function noteNeighbours(client: ClientSettings): void {
   const feignClients = ['default', client.client.toLowerCase()];
   for (const property of client.settings.properties) {
     const name = property.name.toLowerCase();
-    const feignClient = /^feign\.client\.config\.(.+)\.[\w-]+timeout$/.exec(name)?.[1] ?? '';
+    const feignClient =
+      /^(?:spring\.cloud\.open)?feign\.client\.config\.(.+)\.[\w-]+timeout$/.exec(name)?.[1] ?? '';
     if (name === 'spring.config.import') {
       client.remark(property, 'not followed; name those files too');
     } else if (feignClients.includes(feignClient)) {

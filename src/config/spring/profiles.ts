@@ -1,6 +1,6 @@
 /** Works out the active profiles, and which documents they switch on. */
 import { ConfigError } from '../../support/config-error';
-import { fold } from '../spelling';
+import { closest, fold } from '../spelling';
 import { quote } from '../wording';
 import { matchesProfiles } from './profile-expression';
 import { problemAt, splitList } from './property';
@@ -12,6 +12,7 @@ const ON_PROFILE = 'spring.config.activate.on-profile';
 const ON_PLATFORM = 'spring.config.activate.on-cloud-platform';
 /** The form of `ON_PROFILE` up to Spring Boot 2.3. */
 const OLD_ON_PROFILE = 'spring.profiles';
+const ACTIVE = 'spring.profiles.active';
 const MAX_PROFILES = 64;
 
 function propertyOf(document: Document, name: string): Property | undefined {
@@ -26,10 +27,22 @@ export function profileConditionOf(document: Document): Property | undefined {
   return propertyOf(document, ON_PROFILE) ?? propertyOf(document, OLD_ON_PROFILE);
 }
 
+/** A document whose condition is misspelt would apply under every profile. */
+export function checkConditions(documents: readonly Document[]): void {
+  if (documents.length < 2) return;
+  for (const property of documents.flat()) {
+    const { name } = property;
+    const likely = /^spring\./i.test(name) && closest(name, [ON_PROFILE, OLD_ON_PROFILE, ACTIVE]);
+    if (likely && fold(likely) !== fold(name)) {
+      throw problemAt(property, `unknown key; did you mean ${likely}?`);
+    }
+  }
+}
+
 /** The profiles that the files or the environment select. */
 export function selectedProfiles(base: Settings): string[] {
-  const active = base.get('spring.profiles.active');
-  if (active?.value.includes('@')) {
+  const active = base.get(ACTIVE);
+  if (active && /[@#]/.test(active.value)) {
     throw problemAt(active, `the Java build fills in ${quote(active.value)}; name the profile`);
   }
   return splitList(active?.value ?? '');

@@ -18,15 +18,15 @@ export type Document = readonly Property[];
 export type Note = (note: string) => void;
 
 export function problemAt(property: Property, problem: string): ConfigError {
-  return new ConfigError(property.where, `${nameOf(property)}: ${problem}`);
+  return new ConfigError(property.where, `${nameOf(property)}${problem}`);
 }
 
 export function remarkAt(property: Property, remark: string): string {
-  return `${property.where}: ${nameOf(property)}: ${remark}`;
+  return `${property.where}: ${nameOf(property)}${remark}`;
 }
 
 function nameOf({ name }: Property): string {
-  return printable(name.slice(0, 200));
+  return name && `${printable(name.slice(0, 200))}: `;
 }
 
 export function splitList(value: string): string[] {
@@ -34,6 +34,12 @@ export function splitList(value: string): string[] {
     .split(/[,\n]/)
     .map((item) => item.trim())
     .filter((item) => item !== '');
+}
+
+/** `map[key]` is `map.key`: Spring's brackets only keep a key's odd characters. */
+export function withoutBrackets(property: Property): Property {
+  const name = property.name.replace(/\.?\[([^\d[\]][^[\]]*)\]/g, '.$1').replace(/^\./, '');
+  return { ...property, name };
 }
 
 /** Turns `name[0]`, `name[1]` and `name[]` into one `name`, which a later document replaces whole. */

@@ -1,4 +1,5 @@
 /** The keys that may stand under `ribbon.` in Spring's files. */
+import { closest, fold } from '../spelling';
 
 /** Those with a meaning here. */
 export const MAPPED_KEYS = [
@@ -25,6 +26,24 @@ export const MAPPED_KEYS = [
 
 export type MappedKey = (typeof MAPPED_KEYS)[number];
 
+const BY_SPELLING = new Map<string, MappedKey>([
+  ...MAPPED_KEYS.map((key) => [fold(key), key] as const),
+  [fold('MaxAutoRetriesNextServers'), 'MaxAutoRetriesNextServer'],
+  ['rule', 'NFLoadBalancerRuleClassName'],
+]);
+
+export function mappedKey(written: string): MappedKey | undefined {
+  return BY_SPELLING.get(fold(written));
+}
+
+/** The key that a slip of the hand stands for, or one with a word left off or added. */
+export function likelyKey(written: string, javaOnly: Iterable<string>): string | undefined {
+  const folded = fold(written);
+  const overlaps = (key: string): boolean =>
+    /^[a-z]{9,}$/.test(folded) && (fold(key).includes(folded) || folded.includes(fold(key)));
+  return closest(written, [...MAPPED_KEYS, ...javaOnly]) ?? MAPPED_KEYS.findLast(overlaps);
+}
+
 /** Those that only Ribbon's Java client can act on, by what to tell the user. */
 const JAVA_ONLY: Readonly<Record<string, string>> = {
   'set TLS up in the channel credentials': `
@@ -46,6 +65,13 @@ const JAVA_ONLY: Readonly<Record<string, string>> = {
   'see instanceBreaker': `
     EnableMarkingServerDownOnReachingFailureLimit ServerDownFailureLimit
     ServerDownStatWindowInMillis`,
+  'zones have no thresholds to set; see zonePolicy': `
+    zoneAffinity.maxLoadPerServer zoneAffinity.maxBlackOutServesrPercentage
+    zoneAffinity.minAvailableServers`,
+  'every listed instance is used': `
+    ServerListSubsetFilter.size ServerListSubsetFilter.forceEliminatePercent
+    ServerListSubsetFilter.eliminationFailureThresold
+    ServerListSubsetFilter.eliminationConnectionThresold`,
   'see retryBackoff': 'BackoffTimeout',
   'it sets up the Java client': `
     okhttp.enabled httpclient.enabled restclient.enabled http.client.enabled ClientClassName

@@ -2,12 +2,14 @@
 import { discoverySchema, listOfServersSchema } from '../../resolver/settings';
 import { eurekaZones } from './balancer';
 import type { ClientSettings } from './client-settings';
-import { splitList } from './property';
+import { problemAt, splitList } from './property';
 import type { Property } from './property';
 import type { Settings } from './settings';
 import { booleanOf, checked, read } from './values';
 
 type Source = { listOfServers?: string[]; discovery?: { type: 'eureka'; url: string } };
+
+const EUREKA_SWITCHES = ['eureka.client.enabled', 'spring.cloud.discovery.enabled'];
 
 export function serverSourceOf(client: ClientSettings): Source {
   const usesEureka = eurekaChoice(client);
@@ -37,22 +39,36 @@ function eurekaChoice(client: ClientSettings): boolean | undefined {
   if (listClass?.value.endsWith('ConfigurationBasedServerList')) return false;
   if (listClass?.value.endsWith('DiscoveryEnabledNIWSServerList')) return true;
   if (listClass) client.remark(listClass, 'left out: use discovery, or options.discover');
-  if (read(client.settings.get('eureka.client.enabled'), booleanOf) === false) return false;
+  if (EUREKA_SWITCHES.some((name) => read(client.settings.get(name), booleanOf) === false))
+    return false;
   return read(client.get('eureka.enabled'), booleanOf);
 }
 
 export function mentionsEureka({ properties }: Settings): boolean {
-  return properties.some(({ name }) => /^eureka\.client\.service[-_]?url\./i.test(name));
+  return properties.some(({ name }) => /^eureka\.(client\.)?service[-_]?url\./i.test(name));
 }
 
+/** The registries of every zone, the caller's own first, since Eureka's client fails over so. */
 function eurekaUrl(settings: Settings): Property | undefined {
-  const zones = [...eurekaZones(settings).slice(0, 1), 'defaultZone'];
-  return settings.get(...zones.map((zone) => `eureka.client.service-url.${zone}`));
+  const urlOf = (zone: string): Property | undefined =>
+    // The second is how Netflix's own client spells it, outside Spring.
+    settings.get(`eureka.client.service-url.${zone}`, `eureka.serviceUrl.${zone}`);
+  const inZone = (zone: string): Property | undefined =>
+    urlOf(zone) ?? urlOf('defaultZone') ?? urlOf('default');
+  const zones = eurekaZones(settings);
+  const found = (zones.length > 0 ? zones : ['defaultZone']).flatMap((zone) => inZone(zone) ?? []);
+  const urls = new Set(found.flatMap(({ value }) => splitList(value)));
+  return found[0] && { ...found[0], value: [...urls].join() };
 }
 
 function addressesOf(list: Property, client: ClientSettings): string[] {
   if (/https:\/\//i.test(list.value)) client.remark(list, 'https needs TLS channel credentials');
-  const addresses = splitList(list.value).map(withPort);
+  const servers = splitList(list.value);
+  // A second server would be dropped with the path of the first.
+  if (servers.some((server) => !/^unix:/i.test(server) && /[\s;|，；、]/.test(server))) {
+    throw problemAt(list, 'separate the servers by plain commas');
+  }
+  const addresses = servers.map(withPort);
   return checked(list, listOfServersSchema, addresses).map(({ address }) => address);
 }
 

@@ -10,7 +10,16 @@ const MAX_PLACEHOLDER_DEPTH = 32;
 /** Characters of work for one value. Placeholders that repeat each other double it at each step. */
 const MAX_EXPANSION = 4 * 2 ** 20;
 
+/** The filling in of one value. */
+interface Job {
+  readonly property: Property;
+  /** The properties whose values are being filled in. */
+  readonly open: Set<Property>;
+  work: number;
+}
+
 export class Settings {
+  private readonly byExactName = new Map<string, Property>();
   private readonly byName = new Map<string, Property>();
 
   /** Of two properties with one name, the later wins. */
@@ -18,7 +27,10 @@ export class Settings {
     readonly properties: readonly Property[],
     private readonly env: Variables,
   ) {
-    for (const property of properties) this.byName.set(fold(property.name), property);
+    for (const property of properties) {
+      this.byExactName.set(property.name, property);
+      this.byName.set(fold(property.name), property);
+    }
   }
 
   /** The first of these names that has a value, with its placeholders filled in. */
@@ -36,8 +48,9 @@ export class Settings {
 
   /** As in Spring, `A_B_C` in the environment stands for `a.b.c`, and wins over the files. */
   fromEnvironment(name: string): Property | undefined {
-    const upper = name.toUpperCase().replaceAll('.', '_');
-    for (const variable of [name, upper.replaceAll('-', '_'), upper.replaceAll('-', '')]) {
+    const joined = name.replaceAll('.', '_');
+    const forms = [name, joined, joined.replaceAll('-', '_'), joined.replaceAll('-', '')];
+    for (const variable of [...forms, ...forms.map((form) => form.toUpperCase())]) {
       const value = Object.hasOwn(this.env, variable) ? this.env[variable] : undefined;
       if (value !== undefined) return { name: variable, value, where: 'environment' };
     }
@@ -47,7 +60,9 @@ export class Settings {
   /** Undefined for a blank value, which sets nothing. */
   filled(property: Property | undefined): Property | undefined {
     if (!property) return undefined;
-    const value = this.expand(property.value, { property, work: 0 }, 0).trim();
+    const job = { property, open: new Set([property]), work: 0 };
+    const value = this.expand(property.value, job, 0).trim();
+    if (/\s#/.test(value)) throw problemAt(property, 'here a comment needs a line of its own');
     if (value.includes('\uFFFD')) {
       throw problemAt(property, 'the value is not UTF-8; save the file as UTF-8, or use \\uXXXX');
     }
@@ -58,7 +73,20 @@ export class Settings {
     return this.fromEnvironment(name) ?? this.byName.get(fold(name));
   }
 
-  private expand(text: string, job: { property: Property; work: number }, depth: number): string {
+  /**
+   * Spring finds a key in another spelling only for a name in its canonical form. So beside `port`,
+   * `${PORT:80}` is 80. Without a default there is nothing else that the name could mean.
+   */
+  private referredTo(name: string, hasDefault: boolean): Property | undefined {
+    const exact = this.fromEnvironment(name) ?? this.byExactName.get(name);
+    const found = /^[a-z\d.-]+$/.test(name) ? this.find(name) : exact;
+    const [, listName, index] = /^(.+)\[(\d+)\]$/.exec(name) ?? [];
+    const list = listName === undefined ? undefined : this.find(listName);
+    const item = list && splitList(list.value)[Number(index)];
+    return found ?? (item ? { ...list, value: item } : hasDefault ? undefined : this.find(name));
+  }
+
+  private expand(text: string, job: Job, depth: number): string {
     job.work += text.length + 20;
     if (depth > MAX_PLACEHOLDER_DEPTH || job.work > MAX_EXPANSION) {
       throw problemAt(job.property, 'its placeholders refer to each other, or expand too far');
@@ -69,12 +97,17 @@ export class Settings {
       if (end === undefined) throw problemAt(job.property, 'a placeholder has no closing }');
       const name = this.expand(text.slice(start + 2, colon ?? end), job, depth + 1).trim();
       const fallback = colon === undefined ? undefined : text.slice(colon + 1, end);
-      const value = this.find(name)?.value ?? fallback;
+      let source = this.referredTo(name, fallback !== undefined);
+      // `a: ${a:1}` leaves `a` to the command line, and has a default for when there is none.
+      if (source && job.open.has(source) && fallback !== undefined) source = undefined;
+      const value = source?.value ?? fallback;
       if (value === undefined) {
         const fix = 'set it in the environment, or write ${NAME:default}';
         throw problemAt(job.property, `the placeholder ${quote(name)} has no value; ${fix}`);
       }
+      if (source) job.open.add(source);
       result += text.slice(done, start) + this.expand(value, job, depth + 1).trim();
+      if (source) job.open.delete(source);
       done = end + 1;
     }
     return result + text.slice(done);

@@ -17,7 +17,13 @@ export function checked<Schema extends v.GenericSchema>(
     return validate(schema, value, []);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    throw problemAt(property, error.message.slice(error.path === '' ? 0 : error.path.length + 2));
+    const problem = error.message.slice(error.path === '' ? 0 : error.path.length + 2);
+    throw problemAt(
+      property,
+      problem === 'is required'
+        ? `it needs ${quote(error.path)}; name it in the converted config instead`
+        : problem,
+    );
   }
 }
 
@@ -32,11 +38,15 @@ export function countOf(property: Property): number {
   return checked(property, count, integerOf(property));
 }
 
-/** Java takes 0 and less for no time limit; both come back as 0. */
+/** Java takes 0 and -1 for no time limit; both come back as 0. */
 export function millisecondsOf(property: Property): number {
   if (/^[\d.]+\s*m?s$/i.test(property.value)) return checked(property, duration, property.value);
-  if (INTEGER.test(property.value)) return Math.max(0, integerOf(property));
-  throw unexpected(property, 'a whole number of milliseconds');
+  if (!INTEGER.test(property.value)) throw unexpected(property, 'a whole number of milliseconds');
+  const milliseconds = integerOf(property);
+  // A shell's `${NAME:-500}` is minus 500 to Spring, and would turn the limit off.
+  if (milliseconds < -1)
+    throw unexpected(property, '-1 or more (a default is written ${NAME:500})');
+  return Math.max(0, milliseconds);
 }
 
 export function booleanOf(property: Property): boolean {
@@ -45,9 +55,8 @@ export function booleanOf(property: Property): boolean {
   throw unexpected(property, 'true or false');
 }
 
-export function unexpected(property: Property, expected: string, got = property.value): Error {
-  const hint = got.includes('#') ? '; in a .properties file a comment needs a line of its own' : '';
-  return problemAt(property, `expected ${expected}, got ${quote(got)}${hint}`);
+function unexpected(property: Property, expected: string): Error {
+  return problemAt(property, `expected ${expected}, got ${quote(property.value)}`);
 }
 
 /** Reads a property that may be absent. */

@@ -31,10 +31,7 @@ class YamlReader {
       uniqueKeys: false,
     });
     return Array.from(composer.compose(this.tokens(text)), (document) => {
-      // Maven fills in `@name@` later. It is no YAML, but matters only in a key that we use.
-      const error = document.errors.find(
-        ({ code, pos }) => code !== 'BAD_SCALAR_START' || text[pos[0]] !== '@',
-      );
+      const error = document.errors.find((found) => !isHarmless(found, text));
       if (error) throw new ConfigError(this.at(error.pos[0]), `not valid YAML: ${cause(error)}`);
       this.findAnchors(document);
       const properties: Property[] = [];
@@ -78,9 +75,7 @@ class YamlReader {
     const node = this.resolve(written, depth);
     if (this.yaml.isMap(node)) {
       for (const [key, pair] of this.pairsOf(node, depth)) {
-        // Spring's brackets keep a key's odd characters.
-        const step = key.replace(/^\[(\D.*)\]$/, '$1');
-        const inner = name === '' || step.startsWith('[') ? name + step : `${name}.${step}`;
+        const inner = name === '' || key.startsWith('[') ? name + key : `${name}.${key}`;
         this.flatten(pair.value, inner, this.positionOf(pair.key), depth + 1, into);
       }
     } else if (this.yaml.isSeq(node)) {
@@ -151,7 +146,18 @@ class YamlReader {
   }
 }
 
+/**
+ * Maven fills in `@name@` later, so it matters only in a key that we use. And Spring's parser takes
+ * a `#` right after a quote or bracket for a comment.
+ */
+function isHarmless({ code, pos: [start] }: Yaml.YAMLError, text: string): boolean {
+  const found = text[start];
+  return (
+    (code === 'BAD_SCALAR_START' && found === '@') || (code === 'MISSING_CHAR' && found === '#')
+  );
+}
+
 /** Some messages go on to quote the file, which may hold a password. */
 function cause(error: Yaml.YAMLError): string {
-  return printable(error.message.split(/: |\n/)[0]!.slice(0, 200));
+  return printable(error.message.split(/(?<! ): |\n/)[0]!.slice(0, 200));
 }

@@ -63,10 +63,22 @@ eureka.instance.metadataMap: { zone: no }
     assert.deepEqual([keys.listOfServers, keys.zone], [['a:1', 'b:2'], 'zürich']);
   });
 
+  it('reads joined files, a comment right after a quote, and "ribbon" inside a name', () => {
+    const text = 'a: "b"#c\n---\n\uFEFFmy.ribbon.app.ribbon.ReadTimeout: 4';
+    assert.equal(readYaml(text, { client: 'my.ribbon.app' }).keys.readTimeout, 4);
+  });
+
   it('names the position and cause of a file that cannot be read', () => {
     const cases: [() => unknown, RegExp][] = [
       [() => readYaml('ribbon:\n\tReadTimeout: 1'), /app\.yml:2:1: not valid YAML: Tabs/],
       [() => readYaml('ribbon: {}\nribbon: {}'), /app\.yml:2:1: "ribbon" stands twice/],
+      [() => readYaml('ribbon.ReadTimeout=5'), /app\.yml: .*space after the colon/],
+      [() => readYaml('ribbon:\n  ReadTimeout： 5'), /app\.yml:1:1: .*a plain :/],
+      [() => readYaml('ribbon:\n\u00a0\u00a0ReadTimeout: 5'), /app\.yml:2:1: .*no-break/],
+      [
+        () => readYaml('stock:\n  ribbon:\n  ReadTimeout: 5'),
+        /app\.yml:3:3: .*did you mean stock\.ribbon\.ReadTimeout\?/,
+      ],
       [() => readYaml('a: *b'), /app\.yml:1:4: an alias with no anchor/],
       [() => readYaml('ribbon:\n  ReadTimeout:5'), /app\.yml:1:1: .*space after the colon/],
       [() => readYaml(Buffer.from('\uFEFFribbon: {}', 'utf16le')), /UTF-16/],
@@ -126,6 +138,18 @@ describe('placeholders', () => {
     assert.equal(timeoutOf('${A:${B:1}}${${which}.baseMs}'), 17);
     assert.equal(timeoutOf('${A:${NOPE}}', { A: '3' }), 3);
     assert.equal(timeoutOf('${toString:}'), undefined);
+  });
+
+  it('in capitals do not stand for a key in small letters', () => {
+    const text = 'port: 8\ntimeout: ${TIMEOUT:5}\nribbon.ReadTimeout: ${timeout}${PORT:1}';
+    assert.equal(readYaml(text).keys.readTimeout, 51);
+    assert.equal(readYaml(text, { env: { PORT: '2' } }).keys.readTimeout, 52);
+  });
+
+  it('may name their own key, an item of a list, or a variable in small letters', () => {
+    assert.equal(timeoutOf('${ribbon.ReadTimeout:6}'), 6);
+    assert.equal(readYaml('ms: [1, 2]\nribbon.ReadTimeout: ${ms[1]}').keys.readTimeout, 2);
+    assert.equal(timeoutOf('${read.ms:1}', { read_ms: '9' }), 9);
   });
 
   it('may have colons in their default', () => {
@@ -220,6 +244,26 @@ describe('profiles', () => {
     assert.match(
       readPaths([base], { profiles: 'c' }).notes,
       /no file or document is for the profile "c"/,
+    );
+  });
+
+  it('are refused when their key is misspelt, which would switch a document on', () => {
+    for (const key of ['spring.profile', 'spring.config.active.on-profile']) {
+      assert.match(
+        refusal(() => timeoutOf(when('a', 2, key))),
+        /:4:1: .*did you mean spring\./,
+      );
+    }
+  });
+
+  it('are pointed out when none is chosen', () => {
+    const text = `ribbon.ReadTimeout: 1${when('a', 2)}`;
+    const [base] = writeFiles({ 'app.yml': text, 'app-b.yml': '' });
+    assert.match(readPaths([base]).notes, /no profile is chosen.*"a", "app-b\.yml"/);
+    assert.doesNotMatch(readPaths([base], { profiles: 'b' }).notes, /no profile is chosen/);
+    assert.match(
+      refusal(() => readYaml(when('a', 2))),
+      /no Ribbon settings.*\nno profile is chosen/,
     );
   });
 

@@ -93,6 +93,35 @@ describe("Ribbon's keys", () => {
     assert.match(read(EUREKA, 'ribbon.eureka.enabled=false').notes, /no server source/);
   });
 
+  it("list every zone's registry, and none when discovery is off", () => {
+    const zones = [
+      'eureka.client.availability-zones.us-east-1=b,a,c',
+      'eureka.client.service-url[a]=http://a/eureka',
+      'eureka.client.service-url[b]=http://b/eureka',
+    ];
+    assert.equal(read(...zones).keys.discovery.url, 'http://b/eureka,http://a/eureka');
+    assert.equal(read('eureka.serviceUrl.default=http://a/v2').keys.discovery.url, 'http://a/v2');
+    assert.equal(read(EUREKA, 'spring.cloud.discovery.enabled=false').keys.discovery, undefined);
+  });
+
+  it('get a note where Ribbon would not look for them', () => {
+    const { keys, notes } = read(
+      'ribbon.ServerListRefreshInterval=3',
+      'spring.ribbon.ReadTimeout=1',
+      'feign.stock.ribbon.ConnectTimeout=1',
+      'stock.MaxAutoRetries=1',
+      'cart.MaxAutoRetries=1',
+      'redis.readTimeout=1',
+    );
+    assert.deepEqual(keys, { rule: 'RoundRobinRule', serverListRefreshInterval: 3 });
+    assert.deepEqual(notes.match(/(?<=only as ).*/g), [
+      'ribbon.ReadTimeout',
+      'stock.ribbon.ConnectTimeout',
+      'stock.ribbon.MaxAutoRetries',
+    ]);
+    assert.match(notes, /3 ms, not seconds/);
+  });
+
   it('get a note when they are left out, without their value', () => {
     const { notes } = read(
       'ribbon.KeyStorePassword=s3cret',
@@ -123,7 +152,16 @@ describe("Ribbon's keys", () => {
       'ribbon.MaxAutoRetries=-1': /:1: ribbon\.MaxAutoRetries: expected 0 or more, got -1/,
       'ribbon.ReadTimeout=1,000': /whole number of milliseconds, got "1,000"/,
       'ribbon.OkToRetryOnAllOperations=ture': /true or false/,
-      'ribbon.listOfServers=a:1;b:2': /:1: ribbon\.listOfServers: .*not an address/,
+      'ribbon.listOfServers=a:1;b:2': /:1: ribbon\.listOfServers: .*plain commas/,
+      'ribbon.listOfServers=http://a:1/ http://b:2/': /plain commas/,
+      'ribbon.listOfServers=a:b': /:1: ribbon\.listOfServers: .*not an address/,
+      'ribbon.ReadTimeout=${UNSET:-500}': /written \$\{NAME:500\}\), got "-500"/,
+      'ribbon.NFLoadBalancerRuleClass=RandomRule': /did you mean NFLoadBalancerRuleClassName\?/,
+      'ribbon.RetryOnAllOperations=true': /did you mean OkToRetryOnAllOperations\?/,
+      'ribbon.ReadTimeoutMillis=1': /did you mean ReadTimeout\?/,
+      'ribbon.rule=ConsistentHashRule': /needs "key"/,
+      'ribbon.ReadTimeout=1\n@zone=east # main': /:2: @zone: .*comment needs a line of its own/,
+      'spring.cloud.loadbalancer.cache.ttl=5s': /no Ribbon settings.*\n.*cache\.ttl: left out/,
     };
     for (const [line, problem] of Object.entries(problems))
       assert.match(
