@@ -8,7 +8,7 @@ export type { ServiceConfig } from './config';
 export { readRibbonConfig } from './config/spring';
 export type { RibbonFileOptions } from './config/spring';
 export type { RedisClient } from './limits/redis/client';
-export type { Discover, DiscoveredServer } from './resolver/source';
+export type { Discover, DiscoveredServer, DiscoveredServers } from './resolver/source';
 export type { Instance, Rule, RuleCall, RuleContext, RuleFactory } from './rules/rule';
 export type { Clock } from './support/clock';
 export { ConfigError } from './support/config-error';

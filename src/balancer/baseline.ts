@@ -7,6 +7,10 @@ const MIN_SPREAD = 0.25;
 const CENTRE_ALPHA = 0.02;
 const SPREAD_ALPHA = 0.01;
 const FAILURE_ALPHA = 0.01;
+const STALL_ALPHA = 0.005;
+// What `countStall` measures when answers come one by one, with a margin.
+const STEADY_STALL = 1.5;
+const LARGEST_STALL_STEP = 4;
 // The mean absolute deviation of a normal distribution is 0.8 of its standard deviation.
 const DEVIATION_TO_SPREAD = 1.25;
 
@@ -49,6 +53,13 @@ export class MethodBaseline {
 export class Baseline {
   /** The share of recent attempts that failed. */
   failureRate = 0;
+  /**
+   * How many times longer than on an idle client a healthy instance seems silent. A busy client
+   * reads answers in batches, and between two of them every instance looks stalled.
+   */
+  stallScale = 1;
+  private stalls = STEADY_STALL;
+  private squaredStalls = STEADY_STALL;
   private readonly methods = new Map<string, MethodBaseline>();
 
   method(path: string): MethodBaseline {
@@ -59,5 +70,14 @@ export class Baseline {
 
   countOutcome(failed: boolean): void {
     this.failureRate += FAILURE_ALPHA * (Number(failed) - this.failureRate);
+  }
+
+  /** Takes a stall that an answer ended. Each weighs by its length, as the picks made during it do. */
+  countStall(length: number): void {
+    const stall = Math.min(length, LARGEST_STALL_STEP * STEADY_STALL * this.stallScale);
+    this.stalls += STALL_ALPHA * (stall - this.stalls);
+    this.squaredStalls += STALL_ALPHA * (stall * stall - this.squaredStalls);
+    const steady = STEADY_STALL * this.stalls;
+    this.stallScale = this.squaredStalls > steady ? this.squaredStalls / steady : 1;
   }
 }

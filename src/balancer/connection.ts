@@ -33,6 +33,7 @@ export const RECONNECT_OPTIONS: ChannelOptions = {
 };
 const LONGEST_REDIAL_PERIOD_MS = 2500;
 const REDIAL_GAP_MS = 500;
+const DIAL_SLICES = 4;
 
 let connectionCount = 0;
 
@@ -131,7 +132,7 @@ export class Connection {
     this.dial = new Dial();
     this.address = this.sockets[this.failedDials % this.sockets.length]!;
     Object.assign(this.target, this.address, { signal: this.dial.signal });
-    this.after(connectTimeout, () => {
+    this.afterSlices(DIAL_SLICES, connectTimeout / DIAL_SLICES, () => {
       const late = `no answer within connectTimeout (${connectTimeout} ms)`;
       // A slow health service keeps its watch, and the instance joins when it answers.
       if (this.health) return this.settle('unhealthy', `its health service gave ${late}`);
@@ -154,6 +155,11 @@ export class Connection {
     const { settings, environment } = this.context.fleet;
     const period = Math.min(settings.connectTimeout + REDIAL_GAP_MS, LONGEST_REDIAL_PERIOD_MS);
     this.after(period - (environment.clock.now() % period), () => this.connect());
+  }
+
+  /** A stall of this process uses up one slice at most, so it cannot time a healthy server out. */
+  private afterSlices(count: number, length: number, callback: () => void): void {
+    this.after(length, count > 1 ? () => this.afterSlices(count - 1, length, callback) : callback);
   }
 
   private after(delay: number, callback: () => void): void {

@@ -86,6 +86,8 @@ export class Fleet implements InstanceOwner, SelectorOwner {
   }
 
   setLink(instance: FleetInstance, link: LinkState, error?: string): void {
+    const wasDisconnected = instance.link === 'connecting' || instance.link === 'down';
+    if (wasDisconnected && (link === 'ready' || link === 'unhealthy')) instance.reconnected();
     instance.link = link;
     instance.error = error;
     if (link === 'down' || link === 'unhealthy') this.cold.add(instance);

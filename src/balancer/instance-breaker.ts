@@ -67,6 +67,12 @@ export class InstanceBreaker {
     if (attempt === this.probe) this.enter('probation');
   }
 
+  /** Cuts an ejection short: the next attempt is the probe. */
+  reprieve(): void {
+    if (this.state === 'closed') this.failures = 0;
+    else this.enter('probation');
+  }
+
   restore(): void {
     this.failures = this.failedProbes = 0;
     this.enter('closed');

@@ -38,8 +38,8 @@ export class FleetInstance implements MeasuredInstance {
   latency = 0;
   readonly counts = { calls: 0, failures: 0, readTimeouts: 0, connectTimeouts: 0 };
   readonly backlog = new Backlog();
-  readonly slowness = new Slowness();
-  readonly failures = new FadingRate();
+  slowness = new Slowness();
+  failures = new FadingRate();
   readonly applicationErrors = new FadingRate();
   readonly breaker: InstanceBreaker;
   private latencyAt = -Infinity;
@@ -67,9 +67,25 @@ export class FleetInstance implements MeasuredInstance {
     return this.failures.at(this.owner.environment.clock.now());
   }
 
+  get batching(): number {
+    return 1 - 1 / this.owner.baseline.stallScale;
+  }
+
+  /** How long it has kept its calls waiting in silence, in usual latencies. */
+  stall(now: number): number {
+    return this.backlog.stall(now) / this.owner.baseline.stallScale;
+  }
+
+  /** It may be a new process, and the calls that died with the old one say nothing about that. */
+  reconnected(): void {
+    this.slowness = new Slowness();
+    this.failures = new FadingRate();
+    this.breaker.reprieve();
+  }
+
   open(lease: Lease): void {
     this.activeCalls++;
-    lease.beganInStall = this.backlog.stall(lease.startedAt) > OVERDUE_STALL;
+    lease.beganInStall = this.stall(lease.startedAt) > OVERDUE_STALL;
     this.backlog.add(lease, lease.startedAt);
     this.breaker.began(lease);
   }
@@ -79,6 +95,7 @@ export class FleetInstance implements MeasuredInstance {
     const answered = outcome === 'ok' || outcome === 'applicationError';
     const undecided = outcome === 'cancelled' || outcome === 'unsent';
     this.activeCalls--;
+    if (answered && lease.urgency > 0) this.owner.baseline.countStall(this.backlog.stall(now));
     this.backlog.remove(lease, answered, now);
     if (!this.listed) return;
     if (outcome !== 'unsent') this.measure(lease, outcome, now);

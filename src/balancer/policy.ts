@@ -1,6 +1,8 @@
 /** The `ribbon` policy as grpc-js's registry wants it. */
+import { isIPv4, isIPv6 } from 'node:net';
 import { connectivityState, status } from '@grpc/grpc-js';
 import type { ChannelOptions } from '@grpc/grpc-js';
+import { splitFamilies } from '../resolver/ip-families';
 import { ConfigError } from '../support/config-error';
 import { subchannelAddressToString } from '../support/grpc-internals';
 import type {
@@ -79,9 +81,22 @@ export class RibbonPolicy implements LoadBalancer {
   }
 }
 
+/** grpc-js's DNS resolver lists each address of a dual-stack host as a server of its own. */
+function mergeFamilies(endpoints: readonly Endpoint[]): readonly Endpoint[] {
+  const lone = endpoints.flatMap(({ addresses: [first, ...more] }) =>
+    first && 'host' in first && more.length === 0 ? [first] : [],
+  );
+  const hosts = lone.map(({ host }) => host);
+  const port = lone[0]?.port ?? 0;
+  const isOneName = lone.length === endpoints.length && lone.every((one) => one.port === port);
+  if (!isOneName || !hosts.some(isIPv4) || !hosts.some(isIPv6)) return endpoints;
+  const { counted, alternates } = splitFamilies(hosts);
+  return counted.map((ip) => ({ addresses: [ip, ...alternates].map((host) => ({ host, port })) }));
+}
+
 function toServers(endpoints: readonly Endpoint[]): Server[] {
   const servers = new Map<string, Server>();
-  for (const { addresses: sockets } of endpoints) {
+  for (const { addresses: sockets } of mergeFamilies(endpoints)) {
     const [first] = sockets;
     if (!first) continue;
     const address = 'path' in first ? `unix:${first.path}` : subchannelAddressToString(first);

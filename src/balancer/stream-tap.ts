@@ -2,6 +2,7 @@ import { constants } from 'node:http2';
 import { status } from '@grpc/grpc-js';
 import type { Metadata } from '@grpc/grpc-js';
 import type { StreamListener, StreamStatus } from '../support/grpc-internals';
+import { oversizedKey } from '../support/headers';
 import type { Dial } from './dial';
 import type { Lease, Outcome } from './lease';
 import type { Ticket } from './ticket';
@@ -47,6 +48,7 @@ export class StreamTap implements StreamListener {
     private readonly dial: Dial,
     private readonly listener: StreamListener,
     private readonly ticket: Ticket | undefined,
+    private readonly headers: Metadata,
   ) {
     this.heardBefore = dial.heard;
     this.startedAt = owner.now();
@@ -68,6 +70,13 @@ export class StreamTap implements StreamListener {
     const reset =
       result.rstCode !== undefined && result.rstCode !== constants.NGHTTP2_REFUSED_STREAM;
     if (!reset || result.code === status.UNAVAILABLE) return this.finish(result);
+    // This call broke the connection, and a retry would break the next, with every call on it.
+    const oversized =
+      result.rstCode === constants.NGHTTP2_COMPRESSION_ERROR && oversizedKey(this.headers);
+    if (oversized) {
+      const details = `The value of metadata key "${oversized}" is too large for the server`;
+      return this.finish({ ...result, details });
+    }
     // A dying connection resets its streams first, and reports its own end a turn of the loop later.
     setImmediate(() =>
       setImmediate(() => {

@@ -44,7 +44,7 @@ export class TappedSubchannel extends BaseSubchannelWrapper {
       throw new Error(fault);
     }
     ticket?.sending(headers);
-    const tap = new StreamTap(this.owner, dial, listener, ticket);
+    const tap = new StreamTap(this.owner, dial, listener, ticket, headers);
     const call = subchannel.getRealSubchannel().createCall(headers, host, path, tap, id);
     dial.callStarted();
     ticket?.sent();

@@ -44,15 +44,7 @@ export function createChannel(
     hub.configure(next, options.rules);
     return next;
   };
-  const balancing = stockPolicy ? undefined : hub;
-  return new RibbonChannel({
-    inner,
-    hub: balancing,
-    config: parsed,
-    methods,
-    options,
-    reconfigure,
-  });
+  return new RibbonChannel({ inner, hub, config: parsed, methods, options, reconfigure });
 }
 
 function innerOptions(hub: Hub, given: ChannelOptions): ChannelOptions {

@@ -6,7 +6,7 @@ import { HedgeTiming } from '../interceptors/hedge-timing';
 import { Losers } from '../interceptors/losers';
 import { awaitRequest, checkMetadata } from '../interceptors/preflight';
 import { AttemptLoop } from '../interceptors/retry';
-import type { Stage } from '../interceptors/interceptor';
+import type { Interceptor, Stage } from '../interceptors/interceptor';
 import type { Telemetry } from '../interceptors/telemetry';
 import type { TrafficControl } from '../interceptors/traffic-control';
 import type { Transport } from '../interceptors/transport';
@@ -35,6 +35,7 @@ export class MethodTable {
     private readonly transport: Transport,
     private readonly telemetry: Telemetry,
     private readonly traffic: TrafficControl,
+    private readonly outermost: Interceptor,
   ) {
     this.losers = new Losers(transport.environment.clock);
   }
@@ -90,6 +91,7 @@ export class MethodTable {
       hedgeTiming: policy.hedge && this.hedgeTiming(method),
     };
     const chain = [
+      this.outermost,
       this.telemetry.interceptor(method),
       checkMetadata,
       deadlineInterceptor(environment.clock),

@@ -3,6 +3,7 @@ import type { connectivityState, Deadline } from '@grpc/grpc-js';
 import type { Hub } from '../balancer/hub';
 import type { Config, ServiceConfig } from '../config';
 import { Call } from '../interceptors/call';
+import type { Interceptor } from '../interceptors/interceptor';
 import { Outbox } from '../interceptors/outbox';
 import { Telemetry } from '../interceptors/telemetry';
 import { TrafficControl } from '../interceptors/traffic-control';
@@ -17,9 +18,11 @@ import type { Snapshot } from '../support/snapshot';
 import { MethodTable } from './method-table';
 import type { RibbonOptions } from './options';
 
+const CLOSED = 'The channel was closed';
+
 export interface ChannelParts {
   readonly inner: Channel;
-  /** Undefined over a balancer that is not ours. */
+  /** Undefined around a channel that has neither our resolver nor our balancer. */
   readonly hub: Hub | undefined;
   readonly config: Config;
   readonly methods: readonly Method[];
@@ -51,12 +54,19 @@ export class RibbonChannel extends Channel {
     };
     const { clock = systemClock, random = Math.random } = hub?.environment ?? options;
     const environment = { clock, random, emit };
+    const fleet = hub?.config.stockPolicy ? undefined : hub?.fleet;
     this.inner = inner;
     this.reconfigure = reconfigure;
-    this.transport = new Transport(inner, hub?.fleet, environment);
+    this.transport = new Transport(inner, fleet, environment);
     this.traffic = new TrafficControl(environment, { target, redis: options.redis });
     this.telemetry = new Telemetry(target, options, environment, () => this.snapshot());
-    this.methods = new MethodTable(config, this.transport, this.telemetry, this.traffic);
+    this.methods = new MethodTable(
+      config,
+      this.transport,
+      this.telemetry,
+      this.traffic,
+      this.track,
+    );
     this.methods.add(methods);
     if (hub) {
       hub.listener = {
@@ -109,17 +119,7 @@ export class RibbonChannel extends Channel {
       parent,
       cancelledWithParent: (flags & propagate.CANCELLATION) !== 0,
     };
-    const call = new Call(
-      plan,
-      options,
-      new Outbox(isUnary(plan.method) ? undefined : this.replayPool),
-    );
-    this.calls.add(call);
-    call.onEnd(() => {
-      this.calls.delete(call);
-      if (this.transport.closed && this.calls.size === 0) this.free();
-    });
-    return call;
+    return new Call(plan, options, new Outbox(isUnary(plan.method) ? undefined : this.replayPool));
   }
 
   /** Attempts that a server has finish. Every other call ends with `UNAVAILABLE`. */
@@ -130,7 +130,7 @@ export class RibbonChannel extends Channel {
     if (this.calls.size === 0) this.free();
     // Newest first, so that no call ahead in a queue hands its place to one behind it.
     for (const call of [...this.calls].reverse()) {
-      if (!call.sender?.onTheWire) call.fail(status.UNAVAILABLE, 'The channel was closed');
+      if (!call.sender?.onTheWire) call.fail(status.UNAVAILABLE, CLOSED);
     }
     this.inner.close();
   }
@@ -150,6 +150,17 @@ export class RibbonChannel extends Channel {
   override getChannelzRef(): ReturnType<Channel['getChannelzRef']> {
     return this.inner.getChannelzRef();
   }
+
+  /** A call counts from its start: a user's interceptor may answer one and never start it. */
+  private readonly track: Interceptor = (next) => (call) => {
+    if (this.transport.closed) return call.fail(status.UNAVAILABLE, CLOSED);
+    this.calls.add(call);
+    call.onEnd(() => {
+      this.calls.delete(call);
+      if (this.transport.closed && this.calls.size === 0) this.free();
+    });
+    next(call);
+  };
 
   private apply(config: Config): void {
     this.traffic.update(config.limits, config.breakers);

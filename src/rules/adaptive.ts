@@ -7,7 +7,10 @@ import type { Instance, Rule, RuleCall, RuleContext } from './rule';
 
 /** What the balancer measures beyond what it shows to a user's rule. */
 export interface MeasuredInstance extends Instance {
-  readonly backlog: { competing(pace: number): number; stall(now: number): number };
+  readonly backlog: { competing(pace: number): number };
+  stall(now: number): number;
+  /** From 0 to 1: how much this client reads answers in batches, because it is busy. */
+  readonly batching: number;
   readonly slowness: { readonly excess: number; readonly certainty: number };
   readonly failures: { at(now: number): number };
   readonly applicationErrors: { at(now: number): number };
@@ -28,8 +31,11 @@ interface Turn {
 // Larger fleets are sampled, so that a pick costs the same at any size.
 const SCAN_LIMIT = 16;
 const SAMPLES = 8;
-// Turns that a passed-over instance may catch up on.
-const CATCH_UP = 4;
+// Turns that a passed-over instance may catch up on, and the extra load that it may carry to do so.
+// When answers are read in batches, calls in flight say little and would settle into uneven shares.
+const CATCH_UP = 12;
+const CATCH_UP_LOAD = 0.15;
+const CATCH_UP_LOAD_IN_BATCHES = 1.5;
 // Calls in flight overstate the wait on a server with spare workers, so slowness must weigh more.
 const SLOWNESS_POWER = 3;
 // In usual latencies. A short silence only tips the choice between instances of like load; that
@@ -104,7 +110,7 @@ export class AdaptiveRule implements Rule {
     call: MeasuredCall,
     now: number,
   ): number {
-    const stall = instance.backlog.stall(now);
+    const stall = instance.stall(now);
     const stalled = stall > NORMAL_STALL;
     const { excess, certainty } = instance.slowness;
     let load = this.load(instance, call);
@@ -115,7 +121,10 @@ export class AdaptiveRule implements Rule {
     const normalRate = NORMAL_FAILURE_RATE + FLEET_FAILURE_FACTOR * call.fleetFailureRate;
     const failing = Math.max(0, instance.failures.at(now) - normalRate);
     const penalty = SLOWNESS_POWER * excess + FAILURE_POWER * failing;
-    return (load + 1) * Math.max(1, stall / NORMAL_STALL) * (penalty > 0 ? Math.exp(penalty) : 1);
+    const behind = Math.min(1, Math.max(0, this.virtualTime - turn.due) / CATCH_UP);
+    const credit = behind * (CATCH_UP_LOAD + CATCH_UP_LOAD_IN_BATCHES * instance.batching);
+    const cost = ((load + 1) * Math.max(1, stall / NORMAL_STALL)) / (1 + credit);
+    return penalty > 0 ? cost * Math.exp(penalty) : cost;
   }
 
   /** Only a call can show that it has recovered. The surer the verdict, the rarer the probe. */

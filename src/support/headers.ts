@@ -37,6 +37,16 @@ export function metadataFault(metadata: Metadata): string | undefined {
   return undefined;
 }
 
+// nghttp2 closes the connection over a field past 64 KiB, and base64 adds a third.
+const LONGEST_SAFE_VALUE = 48 * 1024;
+
+/** A key whose value some servers answer by closing the connection. Others accept far more. */
+export function oversizedKey(metadata: Metadata): string | undefined {
+  return Object.entries(metadata.toJSON()).find(([, values]) =>
+    values.some((value) => value.length > LONGEST_SAFE_VALUE),
+  )?.[0];
+}
+
 const TIMEOUT_UNITS = [
   ['m', 1],
   ['S', 1000],

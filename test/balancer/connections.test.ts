@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { credentials, status } from '@grpc/grpc-js';
+import { credentials, experimental, status } from '@grpc/grpc-js';
 import { configOf, connect, createClient } from '../support/client';
 import { answers, inOrder, inOrderFleet, startProxy, tally } from '../support/driving';
 import { failure, metadataOf, unary } from '../support/echo';
@@ -53,6 +53,53 @@ describe('connections', () => {
       await until(() => mute.open === 0);
     });
   }
+
+  it('does not time a dial out over a stall of its own process', async () => {
+    const mute = await startProxy();
+    const { clock, states } = createClient(configOf({ listOfServers: [mute.address] }));
+    await until(() => mute.accepted);
+    clock.stall(60_000);
+    clock.advance(1499);
+    assert.deepEqual(states(), ['connecting']);
+    clock.advance(1);
+    assert.deepEqual(states(), ['down']);
+  });
+
+  it('counts a dual-stack host behind a stock resolver once', async () => {
+    const { servers } = await startServers(1);
+    const [{ port, address }] = servers;
+    class DualStack {
+      constructor(
+        _target,
+        private readonly listener,
+      ) {}
+      static getDefaultAuthority = () => 'localhost';
+      updateResolution() {
+        const value = ['::1', '127.0.0.1'].map((host) => ({ addresses: [{ host, port }] }));
+        process.nextTick(this.listener, { ok: true, value }, {}, null, '');
+      }
+      destroy() {}
+    }
+    experimental.registerResolver('dual-stack', DualStack);
+    const { channel } = await connect({}, { target: 'dual-stack:///echo' });
+    assert.deepEqual(
+      channel.snapshot().instances.map((one) => one.address),
+      [address],
+    );
+  });
+
+  it('does not carry a header that broke one connection on to the next', async () => {
+    const { client, channel } = await inOrderFleet(2);
+    const metadata = metadataOf({ 'x-note': 'x'.repeat(200_000) });
+    const { code, details } = await failure(unary(client, 'Read', {}, metadata));
+    assert.equal(code, status.INTERNAL);
+    assert.match(details, /"x-note" is too large/);
+    const counts = channel.snapshot().instances.map(({ calls, failures }) => [calls, failures]);
+    assert.deepEqual(counts, [
+      [1, 0],
+      [0, 0],
+    ]);
+  });
 
   it('fails at once, naming the instances, when all refuse', async () => {
     const { servers, addresses } = await startServers(2);

@@ -31,6 +31,19 @@ describe('the instance breaker', () => {
     assert.deepEqual(events.at(-1), { type: 'restored', address: addresses[0] });
   });
 
+  it('probes a restarted instance at once, whatever died with it', async () => {
+    const { client, servers, states } = await inOrderFleet(2);
+    servers[0].behaviour = hang;
+    const lost = Promise.all([1, 2, 3, 4].map(() => answers(client, 1, 'Write')));
+    await until(() => servers[0].arrivals.length === 4);
+    servers[0].kill();
+    assert.equal((await lost).join(''), '!!!!');
+    servers[0].behaviour = echo;
+    await servers[0].start();
+    await until(() => states()[0] === 'ready');
+    assert.equal(await answers(client, 3, 'Write'), 'AAA');
+  });
+
   it('lets another call probe when the probe is cancelled', async () => {
     const { client, clock, servers } = await withAEjected();
     servers[0].behaviour = hang;

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { status } from '@grpc/grpc-js';
+import { InterceptingCall, status } from '@grpc/grpc-js';
 import { ConfigError } from '../../src';
 import { configOf, connect, createClient } from '../support/client';
 import { answers, inOrderFleet, runNextWait, startProxy } from '../support/driving';
-import { failure, metadataOf, unary } from '../support/echo';
+import { Echo, failure, metadataOf, unary } from '../support/echo';
 import { healthService } from '../support/health';
 import { hang, startServers, unavailable } from '../support/servers';
 import { until } from '../support/until';
@@ -22,6 +22,27 @@ async function inProcess(config, body, credentials = 'createInsecure') {
     await promisify(execFile)(process.execPath, ['-e', script], { timeout: 15_000 })
   ).stdout.trim();
 }
+
+describe('a call that an interceptor holds back', () => {
+  it('is not kept by the channel', async () => {
+    const { channel } = await inOrderFleet(1);
+    const call = new WeakRef(
+      channel.createCall(Echo.service.Read.path, Infinity, null, null, null),
+    );
+    await until(() => (globalThis.gc!(), call.deref() === undefined));
+  });
+
+  it('ends UNAVAILABLE if it starts after close()', async () => {
+    const { client, arrivals } = await inOrderFleet(1);
+    const closeFirst = (options, nextCall) =>
+      new InterceptingCall(nextCall(options), {
+        start: (metadata, listener, next) => (client.close(), next(metadata, listener)),
+      });
+    const { message } = await failure(unary(client, 'Write', {}, { interceptors: [closeFirst] }));
+    assert.match(message, /UNAVAILABLE: The channel was closed/);
+    assert.equal(arrivals.length, 0);
+  });
+});
 
 describe('close()', () => {
   it('lets started attempts finish, begins none, ends waiting calls, and frees the rest', async () => {

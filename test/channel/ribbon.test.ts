@@ -7,6 +7,7 @@ import { answers, inOrder, inOrderFleet, startProxy, tally } from '../support/dr
 import { Echo, failure, metadataOf, unary } from '../support/echo';
 import { startServers, unavailable } from '../support/servers';
 import { collect, upload } from '../support/streams';
+import { until } from '../support/until';
 
 describe('ribbon()', () => {
   it('makes calls of all four shapes', async () => {
@@ -162,6 +163,13 @@ describe('ribbon()', () => {
     await answers(client, 2);
     assert.equal(warnings().length, 1);
     assert.match(warnings()[0], /Raed/);
+  });
+
+  it("reports the source's warnings to onEvent under grpc-js's own balancer too", async () => {
+    const discover = () => Promise.reject(new Error('registry down'));
+    const { warnings } = createClient({ loadBalancingConfig: [{ pick_first: {} }] }, { discover });
+    await until(() => warnings().length);
+    assert.match(warnings()[0], /registry down/);
   });
 
   it("hands pick_first to grpc-js's own balancer", async () => {

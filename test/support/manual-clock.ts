@@ -37,10 +37,15 @@ export class ManualClock implements Clock {
     const end = this.time + milliseconds;
     while (this.pending.length > 0 && this.pending.at(-1)!.at <= end) {
       const next = this.pending.pop()!;
-      this.time = next.at;
+      this.time = Math.max(this.time, next.at);
       next.callback();
     }
     this.time = end;
+  }
+
+  /** Lets time pass as a blocked event loop does: what fell due runs late, at the next `advance`. */
+  stall(milliseconds: number): void {
+    this.time += milliseconds;
   }
 
   /** Timers that have neither fired nor been cancelled. */
