@@ -11,16 +11,24 @@ const instanceBreaker = v.pipe(
   v.strictObject({
     failures: key(positiveCount, 'Failures in a row that eject an instance. Default 3.', 3),
     baseEjection: key(positiveDuration, 'The first ejection. Default 10s, or `maxEjection`.'),
-    maxEjection: key(positiveDuration, 'The longest ejection. Default 30s, or `baseEjection`.'),
+    maxEjection: key(
+      positiveDuration,
+      'The longest ejection. Default 30s; under AdaptiveRule, `baseEjection`.',
+    ),
   }),
-  // A default gives way to the bound that was set.
-  v.transform(({ failures, baseEjection, maxEjection }) => ({
-    failures,
-    baseEjection: baseEjection ?? Math.min(10_000, maxEjection ?? Infinity),
-    maxEjection: maxEjection ?? Math.max(30_000, baseEjection ?? 0),
-  })),
-  v.check((given) => given.baseEjection <= given.maxEjection, 'maxEjection is below baseEjection'),
+  v.check(
+    ({ baseEjection = 0, maxEjection = Infinity }) => baseEjection <= maxEjection,
+    'maxEjection is below baseEjection',
+  ),
 );
+
+/** A default gives way to the bound that was set. */
+function withEjections(given: v.InferOutput<typeof instanceBreaker>, rule: string) {
+  const baseEjection = given.baseEjection ?? Math.min(10_000, given.maxEjection ?? Infinity);
+  // AdaptiveRule promises a recovered instance its share soon, however long it was ill.
+  const longest = rule === 'AdaptiveRule' ? baseEjection : Math.max(30_000, baseEjection);
+  return { failures: given.failures, baseEjection, maxEjection: given.maxEjection ?? longest };
+}
 
 export function balancerSchema(customRules: readonly string[]) {
   return v.pipe(
@@ -53,6 +61,7 @@ export function balancerSchema(customRules: readonly string[]) {
     ),
     v.transform((given) => ({
       ...given,
+      instanceBreaker: withEjections(given.instanceBreaker, given.rule.name),
       activeConnectionsLimit: given.activeConnectionsLimit ?? Infinity,
     })),
   );

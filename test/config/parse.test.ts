@@ -18,6 +18,15 @@ import {
 } from './helpers';
 
 describe('parseConfig', () => {
+  it('lets ejections grow by default under every rule but AdaptiveRule', () => {
+    const longest = (block: object) =>
+      parse(inBalancer(block)).balancer.instanceBreaker.maxEjection;
+    assert.equal(longest({ rule: 'RoundRobinRule' }), 30_000);
+    assert.equal(longest({ rule: 'RandomRule', instanceBreaker: { baseEjection: '40s' } }), 40_000);
+    assert.equal(longest({ instanceBreaker: { baseEjection: '2s' } }), 2000);
+    assert.equal(longest({ instanceBreaker: { maxEjection: '60s' } }), 60_000);
+  });
+
   it('has the documented defaults', () => {
     const config = parse(undefined);
     assert.deepEqual(config.balancer, {
@@ -25,7 +34,7 @@ describe('parseConfig', () => {
       serverListRefreshInterval: 30_000,
       connectTimeout: 2000,
       activeConnectionsLimit: Infinity,
-      instanceBreaker: { failures: 3, baseEjection: 10_000, maxEjection: 30_000 },
+      instanceBreaker: { failures: 3, baseEjection: 10_000, maxEjection: 10_000 },
       zonePolicy: 'prefer',
       slowStart: 0,
     });
