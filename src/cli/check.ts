@@ -1,4 +1,5 @@
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import type * as ProtoLoader from '@grpc/proto-loader';
 import { describeMethod, methodsOf } from '../channel/services';
 import { unmatchedNames } from '../config';
@@ -59,6 +60,11 @@ function namedMethods(config: Config): Method[] {
 
 function loadMethods(files: string[], includeDirs: string[]): Method[] {
   const { loadSync } = require('@grpc/proto-loader') as typeof ProtoLoader;
+  // The loader would add a warning of its own about a missing file.
+  const missing = files.find((file) =>
+    ['.', ...includeDirs].every((dir) => !existsSync(resolve(dir, file))),
+  );
+  if (missing) throw new ConfigError(missing, 'cannot read: no such file or directory');
   try {
     const options = { includeDirs: ['.', ...includeDirs, ...files.map((file) => dirname(file))] };
     const methods = Object.values(loadSync(files, options)).flatMap(methodsOf);

@@ -1,6 +1,7 @@
 /** The most that one call can cost under a policy. */
 import type { MethodPolicy } from '../config/policy';
 import type { LimitSettings } from '../limits/settings';
+import { backoffDelay } from '../support/backoff';
 
 export interface WorstCase {
   /** Attempts that reach a server. */
@@ -9,7 +10,8 @@ export interface WorstCase {
   readonly time: number;
 }
 
-const MOST_JITTER = 1.2;
+/** Beyond these, every further wait is taken to be as long as the last. */
+const COUNTED_WAITS = 1000;
 
 export function worstCase(policy: MethodPolicy, connectTimeout: number): WorstCase {
   const attempts = policy.idempotent ? mostAttempts(policy) : 1;
@@ -27,11 +29,11 @@ function mostAttempts({ maxAutoRetries, maxAutoRetriesNextServer, hedge }: Metho
 }
 
 function backoffs({ retryBackoff }: MethodPolicy, attempts: number): number {
-  const { initial, max, multiplier } = retryBackoff;
-  const exact = Math.min(attempts - 1, 1000);
-  let [sum, wait] = [0, initial];
-  for (let retry = 0; retry < exact; retry++, wait *= multiplier) sum += Math.min(wait, max);
-  return (sum + (attempts - 1 - exact) * max) * MOST_JITTER;
+  const longest = (earlier: number): number => backoffDelay(retryBackoff, earlier, () => 1);
+  const counted = Math.min(attempts - 1, COUNTED_WAITS);
+  let sum = (attempts - 1 - counted) * longest(counted);
+  for (let earlier = 0; earlier < counted; earlier++) sum += longest(earlier);
+  return sum;
 }
 
 function longestWait(limit: LimitSettings): number {
