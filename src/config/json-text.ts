@@ -47,6 +47,12 @@ export class JsonSyntaxError extends ConfigError {
 /** V8's message quotes the text, which may hold a token, and often gives no position. */
 function syntaxError(text: string): ConfigError {
   if (text.trim() === '') return new ConfigError('', 'the config is empty; the least is {}');
+  if (/^[^{}\n]+\.(json|ya?ml|properties)$/i.test(text)) {
+    return new ConfigError(
+      '',
+      "expected the config itself, not a file's name; read the file first",
+    );
+  }
   let [good, bad] = [0, text.length + 1];
   while (bad - good > 1) {
     const middle = (good + bad) >>> 1;

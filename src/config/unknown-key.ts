@@ -12,8 +12,10 @@ const ALIASES = new Map([
   [fold('maxResponseBytes'), 'maxResponseMessageBytes'],
 ]);
 
-/** Ribbon's keys whose values do not carry over as they are. */
+/** Keys from Ribbon and elsewhere whose values do not carry over as they are. */
 const COUNTERPARTS = new Map([
+  ['deadline', 'timeout in methodConfig[]'],
+  [fold('enableMetrics'), 'an OpenTelemetry meter provider, which turns metrics on'],
   [fold('EnableZoneAffinity'), 'zone in loadBalancingConfig[].ribbon'],
   [fold('EnableZoneExclusivity'), 'zone and zonePolicy in loadBalancingConfig[].ribbon'],
   [fold('NFLoadBalancerPingInterval'), 'healthCheckConfig at the top level'],
@@ -48,6 +50,8 @@ export function likelyFix(key: string, known: readonly string[]): string | undef
   if (counterpart) return `use ${counterpart}`;
   const nearby = closest(key, known);
   if (nearby) return `did you mean ${nearby}?`;
+  // Among a limit's own keys, `limit` is no slip for `limits`.
+  if (known.includes('type')) return undefined;
   const elsewhere = closest(key, homes?.flatMap(([, keys]) => keys) ?? []);
   return elsewhere && `did you mean ${elsewhere}, ${homesOf(elsewhere).join(' or ')}?`;
 }

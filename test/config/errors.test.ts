@@ -91,6 +91,20 @@ describe('config errors', () => {
     }
   });
 
+  it('points to what was probably meant', () => {
+    const cases: [unknown, RegExp][] = [
+      ['./stock.json', /not a file's name/],
+      [inEntry({ deadline: '1s' }), /deadline: unknown key; use timeout/],
+      [inBalancer({ enableMetrics: true }), /use an OpenTelemetry meter provider/],
+      [inPolicy({ limits: [{ type: 'tokenBucket', limit: 5 }] }), /the keys here are .*rate/],
+    ];
+    for (const [config, fix] of cases)
+      assert.match(
+        refusal(() => parse(config)),
+        fix,
+      );
+  });
+
   it('gives the position and cause of bad JSON', () => {
     const problems = {
       '{\r\n  "a": 1,\r\n}': 'line 3, column 1: remove the comma before }',

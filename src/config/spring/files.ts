@@ -59,7 +59,7 @@ export function loadSettings(
       note(`no file or document is for the profile ${quote(name)}`);
     }
   }
-  if (selected.length === 0) noteUnselected(given, paths, settings, note);
+  if (selected.length === 0) noteUnselected(given, [...loaded.keys()], settings, note);
   return settings;
 }
 
@@ -76,9 +76,9 @@ function noteUnselected(
   const conditions = documents
     .filter((document) => document.some(isMissed))
     .flatMap((document) => profileConditionOf(document)?.value ?? []);
-  const given = new Set(paths.map((path) => basename(path)));
+  const read = new Set(paths.map((path) => basename(path)));
   const files = paths.flatMap((path) => profileFilesOf(path) ?? []);
-  const left = files.some((name) => given.has(name)) ? conditions : [...conditions, ...files];
+  const left = [...conditions, ...files.filter((name) => !read.has(name))];
   if (left.length > 0) {
     const names = [...new Set(left)].slice(0, 10).map(quote).join(', ');
     note(`no profile is chosen; choose one to read the settings of ${names}`);

@@ -258,8 +258,8 @@ describe('profiles', () => {
 
   it('are pointed out when none is chosen', () => {
     const text = `ribbon.ReadTimeout: 1${when('a', 2)}`;
-    const [base] = writeFiles({ 'app.yml': text, 'app-b.yml': '' });
-    assert.match(readPaths([base]).notes, /no profile is chosen.*"a", "app-b\.yml"/);
+    const [base] = writeFiles({ 'app.yml': text, 'app-b.yml': '', 'app-default.yml': '' });
+    assert.match(readPaths([base]).notes, /no profile is chosen.*"a", "app-b\.yml"$/m);
     assert.doesNotMatch(readPaths([base], { profiles: 'b' }).notes, /no profile is chosen/);
     assert.match(
       refusal(() => readYaml(when('a', 2))),
