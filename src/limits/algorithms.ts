@@ -34,7 +34,7 @@ export function createCounter(settings: CounterSettings, clock: Clock): Counter 
     case 'concurrency':
       return new Concurrency(settings);
     case 'adaptiveConcurrency':
-      return new AdaptiveConcurrency(settings);
+      return new AdaptiveConcurrency(settings, clock);
     case 'related':
       return new Related(settings);
     case 'system':

@@ -78,6 +78,13 @@ describe('adaptiveConcurrency under overload', () => {
     });
   }
 
+  it('keeps 90% goodput when its own process is often held up too', () => {
+    const stalls = Array.from({ length: 50 }, (_, index) => ({ at: index * 100, length: 50 }));
+    const load = (time: number) => (time < 0 ? 300 : 750);
+    const good = simulate({ ...fleet, load, stalls }).succeeded.filter(({ at }) => at >= 0);
+    assert.ok(good.length >= 0.9 * 500 * 5, String(good.length));
+  });
+
   it('stops shedding within a second of the end of an overload', () => {
     const load = (time: number) => (time < 3000 ? 1000 : 350);
     const { refused } = simulate({ ...fleet, load, duration: 10_000 });
@@ -146,6 +153,42 @@ describe('adaptiveConcurrency on a fleet that keeps up', () => {
   it('sheds nothing of batches that queue and drain in time', () => {
     const load = (time: number) => (time >= 0 && time % 2000 < 20 ? 15_000 : 100);
     assert.deepEqual(refusals(one(20), 1, { load, workers: 3 }), NONE);
+  });
+
+  it('sheds nothing of a burst that follows a slowdown', () => {
+    for (const at of [600, 1200, 1800]) {
+      const burst = { load: () => 100, bursts: [{ at, calls: 400 }], workers: 200 };
+      assert.deepEqual(refusals(one(20), 5, burst), NONE);
+    }
+  });
+
+  it('sheds nothing of ever larger batches with silence between them', () => {
+    const bursts = [200, 300, 450, 600].map((calls, index) => ({ at: index * 1000, calls }));
+    assert.deepEqual(refusals(one(20), 1, { load: () => 0.01, bursts, workers: 6 }), NONE);
+  });
+
+  for (const deadline of [1000, Infinity]) {
+    it(`sheds nothing while its own process is starved of CPU, deadline ${deadline}`, () => {
+      let at = 0;
+      const stalls = Array.from({ length: 30 }, (_, turn) => {
+        const length = 12 * (turn + 1);
+        return { at: (at += length + 0.6) - length, length };
+      });
+      assert.deepEqual(refusals(one(20), 1, { stalls, deadline, workers: 200 }), NONE);
+    });
+  }
+
+  it('sheds nothing after one pause of its own process made calls miss their deadline', () => {
+    const stalls = [{ at: 1000, length: 1500 }];
+    assert.deepEqual(refusals(one(200), 1, { stalls, workers: 400 }), NONE);
+  });
+
+  it('watches the event loop only while a call is in flight, on a timer that holds no process', () => {
+    const { burst, clock } = rig([{ type: 'adaptiveConcurrency' }]);
+    const calls = burst(3);
+    assert.deepEqual([clock.timers, clock.waits], [1, []]);
+    for (const call of calls) call.end();
+    assert.equal(clock.timers, 0);
   });
 
   it('admits any burst before it has seen trouble, but never more than max', () => {

@@ -3,6 +3,7 @@
  * the fleet can finish in good time: enough to keep every worker busy, and few enough that the
  * queue takes a quarter of the time that calls have to spare.
  */
+import type { Clock } from '../../support/clock';
 import type { Counter, Outcome, Release, Route } from '../counter';
 import { InFlight } from '../in-flight';
 import type { SettingsOf } from '../settings';
@@ -10,6 +11,7 @@ import { Baseline } from './baseline';
 import { Cohort } from './cohort';
 import type { Sample } from './cohort';
 import { Governor } from './governor';
+import { Stalls } from './stalls';
 
 type Settings = SettingsOf<'adaptiveConcurrency'>;
 
@@ -24,10 +26,16 @@ export class AdaptiveConcurrency implements Counter<Settings> {
   private streams = 0;
   private readonly baselines = new Map<string, Baseline>();
   private readonly governor = new Governor(() => this.baselines.forEach((each) => each.accept()));
+  private readonly stalls: Stalls;
   private answered = 0;
   private cohort: Cohort | undefined = undefined;
 
-  constructor(private settings: Settings) {}
+  constructor(
+    private settings: Settings,
+    clock: Clock,
+  ) {
+    this.stalls = new Stalls(clock);
+  }
 
   configure(settings: Settings): void {
     this.settings = settings;
@@ -50,14 +58,21 @@ export class AdaptiveConcurrency implements Counter<Settings> {
       };
     }
     const leave = this.unary.enter(startedAt, route);
+    if (this.unary.count === 1) this.stalls.watch(startedAt);
+    const stalledBefore = this.stalls.total(startedAt);
     const cohort =
       this.cohort?.closed === false ? this.cohort : new Cohort(startedAt, this.answered);
     this.cohort = cohort;
     cohort.join(startedAt, this.unary.count);
     return (outcome, now) => {
       leave(outcome, now);
+      if (this.unary.count === 0) this.stalls.rest(now);
       if (outcome === 'ok' || outcome === 'answered') this.answered++;
-      const sample = this.sample(route, outcome, startedAt, deadline, now);
+      const stalled = this.stalls.total(now) - stalledBefore;
+      // One long pause is no overload. But a process that keeps missing deadlines needs less work.
+      const excused = outcome === 'timedOut' ? Math.min(stalled, this.stalls.latest(now)) : stalled;
+      const latency = now - startedAt - excused;
+      const sample = this.sample(route, outcome, latency, deadline - startedAt, now);
       const reading = cohort.report(sample, now, this.answered);
       if (reading) this.governor.read(reading, this.unary.count, now);
     };
@@ -80,21 +95,20 @@ export class AdaptiveConcurrency implements Counter<Settings> {
   private sample(
     route: Route,
     outcome: Outcome,
-    startedAt: number,
-    deadline: number,
+    latency: number,
+    timeLimit: number,
     now: number,
   ): Sample | undefined {
     // An error may come back at once from a fleet in any state.
     if (outcome !== 'ok' && outcome !== 'timedOut') return undefined;
     let method = this.baselines.get(route.method);
     if (!method) this.baselines.set(route.method, (method = new Baseline()));
-    const latency = now - startedAt;
     if (outcome === 'ok') method.add(latency, now, this.governor.limit === Infinity);
 
     const baseline = method.latency;
-    const unhurried = deadline === Infinity && route.readTimeoutIsDefault;
+    const unhurried = timeLimit === Infinity && route.readTimeoutIsDefault;
     const readTimeout = route.readTimeoutIsDefault && !unhurried ? Infinity : route.readTimeout;
-    const time = Math.min(deadline - startedAt, readTimeout);
+    const time = Math.min(timeLimit, readTimeout);
     // A call that was given too little time would have failed on an idle fleet too.
     if (time <= baseline) return undefined;
     let allowance = (time - baseline) * SHARE_OF_SPARE_TIME;

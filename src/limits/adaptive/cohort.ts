@@ -55,6 +55,10 @@ export class Cohort {
   join(now: number, inFlight: number): void {
     this.joined++;
     this.inFlightSum += inFlight;
+    this.closeIfDue(now);
+  }
+
+  private closeIfDue(now: number): void {
     for (const { calls, milliseconds } of SIZES) {
       this.closed ||= this.joined >= calls && now - this.startedAt >= milliseconds;
     }
@@ -63,6 +67,7 @@ export class Cohort {
   /** Notes the end of one call. Gives the reading once, as soon as the median is known. */
   report(sample: Sample | undefined, now: number, answered: number): Reading | undefined {
     const { samples } = this;
+    this.closeIfDue(now);
     if (sample) samples?.push(sample);
     else this.withdrawn++;
     const size = this.joined - this.withdrawn;
