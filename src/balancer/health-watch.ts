@@ -9,6 +9,7 @@ import type { GrpcCall, SubchannelChannel } from '../support/grpc-internals';
 type Watch = MethodDefinition<{ service: string }, { status: string }>;
 
 const REWATCH = { initial: 100, max: 2000, multiplier: 2 };
+const VERDICT_GRACE_MS = 1000;
 
 let watchMethod: Watch | undefined;
 
@@ -32,6 +33,8 @@ export interface HealthListener {
 export class HealthWatch {
   private call: GrpcCall | undefined = undefined;
   private timer: Timer | undefined = undefined;
+  private grace: Timer | undefined = undefined;
+  private serving = false;
   private failures = 0;
   private stopped = false;
 
@@ -47,6 +50,7 @@ export class HealthWatch {
   stop(): void {
     this.stopped = true;
     this.timer?.cancel();
+    this.grace?.cancel();
     this.call?.cancelWithStatus(status.CANCELLED, 'Health watch stopped');
   }
 
@@ -77,17 +81,27 @@ export class HealthWatch {
       return call.cancelWithStatus(status.INTERNAL, 'its reply could not be parsed');
     }
     this.failures = 0;
-    this.listener.report(serving === 'SERVING' ? undefined : `its health status is ${serving}`);
+    this.report(serving === 'SERVING' ? undefined : `its health status is ${serving}`);
     call.startRead();
   }
 
   private ended(call: GrpcCall, { code, details }: Omit<StatusObject, 'metadata'>): void {
     if (this.stopped || call !== this.call) return;
     this.call = undefined;
-    if (code === status.UNIMPLEMENTED) return this.listener.report(undefined);
+    if (code === status.UNIMPLEMENTED) return this.report(undefined);
     const { clock, random } = this.environment;
     const delay = backoffDelay(REWATCH, this.failures++, random);
     this.timer = clock.after(delay, () => this.watch()).unref();
-    this.listener.report(`its health watch ended with ${status[code]}: ${details}`);
+    const problem = `its health watch ended with ${status[code]}: ${details}`;
+    if (!this.serving) return this.report(problem);
+    // A proxy's stream timeout ends every instance's watch at once, so the next one gets a chance.
+    this.serving = false;
+    this.grace = clock.after(VERDICT_GRACE_MS, () => this.report(problem)).unref();
+  }
+
+  private report(problem: string | undefined): void {
+    this.grace?.cancel();
+    this.serving = problem === undefined;
+    this.listener.report(problem);
   }
 }

@@ -62,13 +62,35 @@ describe('health checks', () => {
     );
   });
 
-  it('watches again after a watch fails', async () => {
-    const { health, clock, states } = await setUp(1);
+  it('keeps an instance whose watch ends, if the next watch says that it serves', async () => {
+    const { health, client, clock, states } = await setUp(1);
+    const idle = clock.timers;
     health.watches[0].call.emit('error', { code: status.INTERNAL });
-    await until(() => states()[0] === 'unhealthy');
+    await until(() => clock.timers > idle);
+    assert.equal(await answers(client, 1), 'A');
     clock.advance(120);
-    await until(() => states()[0] === 'ready');
+    await until(() => health.watches.length === 2 && clock.timers === idle);
+    clock.advance(1000);
+    assert.deepEqual(states(), ['ready']);
   });
+
+  for (const next of ['fails', 'stays silent']) {
+    it(`drains an instance whose watch ends, if the next watch ${next}`, async () => {
+      const { health, clock, states } = await setUp(1);
+      health.set('A', undefined);
+      const idle = clock.timers;
+      health.watches[0].call.end();
+      await until(() => clock.timers > idle);
+      clock.advance(120);
+      await until(() => health.watches.length === 2);
+      if (next === 'fails') health.watches[1].call.emit('error', { code: status.INTERNAL });
+      else clock.advance(1000);
+      await until(() => states()[0] === 'unhealthy');
+      health.set('A', 'SERVING');
+      clock.advance(240);
+      await until(() => states()[0] === 'ready');
+    });
+  }
 
   it("does not hold up a server's graceful shutdown, and watches it after a restart", async () => {
     const { health, servers, states } = await setUp(1);
