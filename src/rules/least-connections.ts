@@ -8,22 +8,16 @@ class LeastConnectionsRule implements Rule {
 
   choose(candidates: readonly Instance[]): Instance {
     let lowest = Infinity;
-    let ties = 0;
+    let ties: Instance[] = [];
     for (const instance of candidates) {
-      const load = loadOf(instance);
-      if (load < lowest) {
-        lowest = load;
-        ties = 0;
-      }
-      if (load === lowest) ties++;
+      const load = instance.activeCalls / instance.weight;
+      if (load > lowest) continue;
+      if (load < lowest) ties = [];
+      lowest = load;
+      ties.push(instance);
     }
-    if (ties === candidates.length) return this.rounds.next(candidates);
-    return this.rounds.next(candidates.filter((instance) => loadOf(instance) === lowest));
+    return this.rounds.next(ties);
   }
-}
-
-function loadOf(instance: Instance): number {
-  return instance.activeCalls / instance.weight;
 }
 
 export const leastConnections: RuleType = { create: () => new LeastConnectionsRule() };

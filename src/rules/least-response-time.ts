@@ -1,4 +1,4 @@
-import { responseTimes } from './response-time';
+import { ResponseTimes } from './response-time';
 import { Rotation } from './rotation';
 import type { Instance, Rule, RuleCall } from './rule';
 import type { RuleType } from './rule-type';
@@ -25,10 +25,13 @@ class LeastResponseTimeRule implements Rule {
       return this.probe(probed);
     }
     if (++this.picks % PICKS_PER_PROBE === 0) return this.probe(this.probes.next(candidates));
-    const timeOf = responseTimes(candidates);
-    const chosen = this.ties.cheapest(candidates, (instance) =>
-      this.isNew(instance) ? 0 : (timeOf(instance) || 1) * (instance.activeCalls + 1),
-    );
+    const times = new ResponseTimes(candidates);
+    const chosen = this.ties.cheapest(candidates, (instance, lowest) => {
+      if (this.isNew(instance)) return 0;
+      const calls = instance.activeCalls + 1;
+      const atBest = (times.atBest(instance) || 1) * calls;
+      return atBest < lowest ? (times.of(instance) || 1) * calls : atBest;
+    });
     if (chosen.latency === 0) this.tried.add(chosen);
     return chosen;
   }

@@ -20,13 +20,16 @@ export class Rotation {
   }
 
   /** The next in turn among those of the lowest cost. A cost of 0 ends the search. */
-  cheapest(candidates: readonly Instance[], costOf: (instance: Instance) => number): Instance {
+  cheapest(
+    candidates: readonly Instance[],
+    costOf: (instance: Instance, lowestSoFar: number) => number,
+  ): Instance {
     const cursor = this.cursors.get(candidates);
     let index = cursor.index;
     let best = index;
     let lowest = Infinity;
     do {
-      const cost = costOf(instanceAt(candidates, index));
+      const cost = costOf(instanceAt(candidates, index), lowest);
       if (cost < lowest) {
         lowest = cost;
         best = index;

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { positiveDuration } from '../support/values';
 import { PerCandidates } from './candidates';
-import { responseTimes } from './response-time';
+import { ResponseTimes } from './response-time';
 import { Rotation } from './rotation';
 import type { Instance, Rule, RuleContext } from './rule';
 import type { RuleType } from './rule-type';
@@ -45,9 +45,9 @@ class WeightedResponseTimeRule implements Rule {
   }
 
   private weigh(candidates: readonly Instance[], earlier: readonly number[] = []): Table {
-    const timeOf = responseTimes(candidates);
+    const responseTimes = new ResponseTimes(candidates);
     const times = candidates.map((instance, index) => {
-      const measured = timeOf(instance);
+      const measured = responseTimes.of(instance);
       const remembered = (earlier[index] ?? 0) * FALL_PER_INTERVAL;
       return Math.max(measured, Math.min(remembered, measured * MOST_ABOVE_MEASURED));
     });
