@@ -7,7 +7,9 @@ import type { CallKey, KeyedCall } from '../support/call-key';
 import type { Environment } from '../support/environment';
 import type { Baseline } from './baseline';
 import type { FleetInstance } from './instance';
-import type { SlowStart } from './slow-start';
+import { Pool } from './pool';
+import type { Test } from './pool';
+import type { Pace, SlowStart } from './slow-start';
 import { isInZone, localShare } from './zones';
 
 /** What one attempt asks of the selector. */
@@ -28,36 +30,16 @@ export interface SelectorOwner {
   readonly slowStart: SlowStart;
 }
 
-type Test = (instance: FleetInstance) => boolean;
-
-/** The instances that pass `admits` and are in `state`, as a list and as a constant-time test. */
-class Pool {
-  readonly members: readonly FleetInstance[];
-
-  constructor(
-    from: readonly FleetInstance[],
-    readonly admits: Test,
-    readonly state: 'ready' | 'ejected' = 'ready',
-  ) {
-    this.members = from.filter((instance) => instance.state === state && admits(instance));
-  }
-
-  narrow(test: Test): Pool {
-    return new Pool(
-      this.members,
-      (instance) => this.admits(instance) && test(instance),
-      this.state,
-    );
-  }
-
-  orNone(): Pool | undefined {
-    return this.members.length > 0 ? this : undefined;
-  }
+interface Zones {
+  readonly local: Pool;
+  readonly remote: Pool;
+  /** Of the calls, those that stay local. */
+  readonly share: number;
 }
 
 interface Pools {
   readonly all: Pool;
-  readonly zones?: { readonly local: Pool; readonly remote: Pool; readonly share: number };
+  readonly zones?: Zones;
 }
 
 /** The call as a rule sees it. One object serves every pick. */
@@ -66,6 +48,9 @@ class CallView implements MeasuredCall {
   pool!: Pool;
   pace = 0;
   fleetFailureRate = 0;
+  mayWait = true;
+
+  constructor(private readonly fleet: SelectorOwner) {}
 
   key(key: CallKey): string | undefined {
     return readCallKey(key, this.selection);
@@ -75,25 +60,35 @@ class CallView implements MeasuredCall {
     return this.selection.parentPeer();
   }
 
+  considers(instance: Instance): boolean {
+    // A user's rule may bring a copy, or an instance of another channel.
+    const listed = this.fleet.instances[instance.position];
+    return listed === instance && this.pool.admits(listed);
+  }
+
   allows(instance: Instance): boolean {
-    return instance.state === this.pool.state && this.pool.admits(instance as FleetInstance);
+    return instance.state === this.pool.state && this.considers(instance);
   }
 
   awaits(instance: Instance): boolean {
-    return instance.state === 'connecting' && this.pool.admits(instance as FleetInstance);
+    return this.mayWait && instance.state === 'connecting' && this.considers(instance);
   }
 }
 
 /** Narrows the fleet to the instances that an attempt may use, and lets the rule choose. */
 export class Selector {
   private cached: Pools | undefined = undefined;
-  private readonly view = new CallView();
+  private readonly view: CallView;
+  /** Where the latest first attempt went. */
+  private latest: FleetInstance | undefined = undefined;
   private warned = false;
 
   constructor(
     readonly rule: Rule,
     private readonly fleet: SelectorOwner,
-  ) {}
+  ) {
+    this.view = new CallView(fleet);
+  }
 
   /** The pools are built again at the next pick, so a run of changes costs one pass. */
   invalidate(): void {
@@ -122,30 +117,59 @@ export class Selector {
     );
   }
 
-  /** An instance that is still `connecting` means: wait for it. Undefined: none can be reached. */
-  select(selection: Selection): FleetInstance | undefined {
+  /** An instance that is `connecting` comes only if the call `mayWait`. Undefined: none is up. */
+  select(selection: Selection, mayWait = true): FleetInstance | undefined {
     if (selection.pinned?.reachable) return selection.pinned;
-    const pool =
-      selection.tried.length === 0 ? this.firstPool(selection) : this.retryPool(selection);
-    if (!pool) return undefined;
-    const { settings, slowStart } = this.fleet;
-    const ramping = slowStart.active && !this.rule.sticky;
-    let chosen = this.ask(pool, selection);
-    // Asking first and narrowing only on a bad answer keeps the usual pick free of list scans.
-    if (this.isFull(chosen) || (ramping && slowStart.isResting(chosen))) {
-      const roomy = pool.narrow((instance) => !this.isFull(instance)).orNone();
-      const rested = ramping
-        ? (roomy ?? pool).narrow((instance) => !slowStart.isResting(instance)).orNone()
-        : undefined;
-      const better = rested ?? (this.isFull(chosen) ? roomy : undefined);
-      if (better) chosen = this.ask(better, selection);
-    }
-    if (ramping) slowStart.picked(chosen, pool.members, settings.slowStart);
+    const { view } = this;
+    view.selection = selection;
+    view.mayWait = mayWait;
+    view.pace = selection.pace;
+    view.fleetFailureRate = this.fleet.baseline.failureRate;
+    const { tried } = selection;
+    const pool = tried.length === 0 ? this.firstPool() : this.retryPool(tried);
+    const chosen = pool && this.choose(pool, tried);
+    if (tried.length === 0) this.latest = chosen;
+    // The view must not keep the call, with its messages, alive.
+    view.selection = undefined!;
     return chosen;
+  }
+
+  /** Asking first and narrowing only on a bad answer keeps the usual pick free of list scans. */
+  private choose(pool: Pool, tried: readonly FleetInstance[]): FleetInstance {
+    const pace = this.paceOf(pool);
+    let chosen = this.ask(pool);
+    const roomy = this.isFull(chosen) ? this.roomyPool(pool, tried) : undefined;
+    if (roomy) chosen = this.ask(roomy);
+    if (pace?.isResting(chosen)) {
+      const allFull = this.isFull(chosen);
+      const rested = (roomy ?? pool).narrow(
+        (one) => !pace.isResting(one) && (allFull || !this.isFull(one)),
+      );
+      if (rested.orNone()) chosen = this.ask(rested);
+    }
+    pace?.picked(chosen);
+    return chosen;
+  }
+
+  private paceOf(pool: Pool): Pace | undefined {
+    const { settings, slowStart } = this.fleet;
+    if (!slowStart.active) return undefined;
+    const { sticky, affinity } = this.rule;
+    const tied = sticky && (!affinity || this.affinity() !== undefined);
+    return tied ? undefined : slowStart.pace(pool.members, settings.slowStart);
   }
 
   private isFull(instance: FleetInstance): boolean {
     return instance.activeCalls >= this.fleet.settings.activeConnectionsLimit;
+  }
+
+  /** Those of `pool` that are under `activeConnectionsLimit`, else those of another zone. */
+  private roomyPool(pool: Pool, tried: readonly FleetInstance[]): Pool | undefined {
+    const { all, zones } = this.pools();
+    return (
+      pool.narrow((one) => !this.isFull(one)).orNone() ??
+      (zones && all.narrow((one) => !this.isFull(one) && !tried.includes(one)).orNone())
+    );
   }
 
   private pools(): Pools {
@@ -166,23 +190,37 @@ export class Selector {
     return hasBackups ? pool.narrow((instance) => priorityOf(instance) <= first) : pool;
   }
 
-  private firstPool(selection: Selection): Pool | undefined {
+  private firstPool(): Pool | undefined {
     const { all, zones } = this.pools();
     if (all.members.length === 0) return this.ejected().orNone();
     if (!zones) return all;
-    const stays = zones.share === 1 || this.spillDraw(selection) < zones.share;
-    return stays ? zones.local : (zones.remote.orNone() ?? zones.local);
+    return (this.staysLocal(zones) ? zones.local : zones.remote).orNone() ?? all;
   }
 
-  /** Under an affinity rule the key decides, so that one key stays on one side of the spill. */
-  private spillDraw(selection: Selection): number {
-    const key = this.rule.key && readCallKey(this.rule.key, selection);
+  /** Calls that a rule ties together must stay on one side of a partial spill. */
+  private staysLocal({ local, share }: Zones): boolean {
+    if (share === 0 || share === 1) return share === 1;
+    const { latest, rule } = this;
+    if (rule.sticky && !rule.affinity && latest?.state === 'ready' && this.eligible(latest)) {
+      return local.admits(latest);
+    }
+    const value = rule.sticky ? this.affinity() : undefined;
     // The ring places keys by the high bits of the same checksum.
-    return key === undefined ? this.fleet.environment.random() : (crc32(key) % 1021) / 1021;
+    const draw =
+      value === undefined ? this.fleet.environment.random() : (crc32(value) % 1021) / 1021;
+    return draw < share;
   }
 
-  private retryPool(selection: Selection): Pool | undefined {
-    const { tried } = selection;
+  private affinity(): string | undefined {
+    try {
+      return this.rule.affinity?.(this.view)?.toString();
+    } catch (error) {
+      this.warnOfRule(`threw ${String(error)}`);
+      return undefined;
+    }
+  }
+
+  private retryPool(tried: readonly FleetInstance[]): Pool | undefined {
     const { all, zones } = this.pools();
     const untried: Test = (instance) => !tried.includes(instance);
     return (
@@ -192,7 +230,7 @@ export class Selector {
       // This call has not seen an ejected instance fail, but it has seen the others do so.
       this.ejected().narrow(untried).orNone() ??
       all.narrow((instance) => instance !== tried.at(-1)).orNone() ??
-      this.firstPool(selection)
+      this.firstPool()
     );
   }
 
@@ -200,21 +238,15 @@ export class Selector {
     return new Pool(this.fleet.instances, this.eligible, 'ejected');
   }
 
-  private ask(pool: Pool, selection: Selection): FleetInstance {
+  private ask(pool: Pool): FleetInstance {
     const { view } = this;
-    view.selection = selection;
     view.pool = pool;
-    view.pace = selection.pace;
-    view.fleetFailureRate = this.fleet.baseline.failureRate;
     try {
       const chosen = this.rule.choose(pool.members, view) as FleetInstance | undefined;
       if (chosen && (view.allows(chosen) || view.awaits(chosen))) return chosen;
       this.warnOfRule('returned something other than one of its candidates');
     } catch (error) {
       this.warnOfRule(`threw ${String(error)}`);
-    } finally {
-      // The view must not keep the call, with its messages, alive.
-      view.selection = undefined!;
     }
     return pool.members[Math.floor(this.fleet.environment.random() * pool.members.length)]!;
   }

@@ -6,8 +6,8 @@ const MAX_STEPS = 4096;
 
 /**
  * Follows a key's order of preference to the first instance that can take the call, or soon will.
- * An instance that is up but not open to this call (already tried, full, or in another zone) does
- * not count as down, so that keys keep their affinity inside a small zone.
+ * An instance that is not open to this call (already tried, full, or in another zone) does not
+ * count as down, so that keys keep their affinity inside a small zone.
  */
 export function firstUsable(
   call: RuleCall,
@@ -19,7 +19,7 @@ export function firstUsable(
     if (call.allows(instance) ? (hasRoom?.(instance) ?? true) : call.awaits(instance)) {
       return instance;
     }
-    if (instance.state !== 'ready') down++;
+    if (instance.state !== 'ready' && call.considers(instance)) down++;
   }
   return undefined;
 }

@@ -35,6 +35,8 @@ class ConsistentHashRule implements Rule {
     this.fallback.update(instances);
   }
 
+  readonly affinity = (call: RuleCall): string | undefined => call.key(this.key);
+
   choose(candidates: readonly Instance[], call: RuleCall): Instance {
     const key = call.key(this.key);
     if (key === undefined) return this.fallback.choose(candidates);

@@ -1,6 +1,7 @@
 import { AdaptiveRule } from './adaptive';
 import { bestAvailable } from './best-available';
 import { consistentHash } from './consistent-hash';
+import { adoptRule } from './custom';
 import { ipHash } from './ip-hash';
 import { leastConnections } from './least-connections';
 import { leastResponseTime } from './least-response-time';
@@ -51,7 +52,7 @@ export function createRule(
 ): Rule {
   const { name, ...options } = settings;
   const factory = Object.hasOwn(custom, name) ? custom[name] : undefined;
-  if (factory) return factory(options, context);
+  if (factory) return adoptRule(name, factory(options, context));
   const type = RULES.get(name);
   if (!type) throw new Error(`There is no rule named ${name}`);
   return type.create(options, context, (subRule) => createRule(subRule, context, custom));

@@ -3,6 +3,7 @@ import type { CallKey } from '../support/call-key';
 import { callKey } from '../support/values';
 import { firstUsable } from './affinity';
 import { forwardedAddress, hostAddress, peerAddress } from './client-address';
+import type { AddressBytes } from './client-address';
 import type { Instance, Rule, RuleCall } from './rule';
 import type { RuleType } from './rule-type';
 import { Shares } from './shares';
@@ -27,15 +28,20 @@ class IpHashRule implements Rule {
     this.fallback.update(instances);
   }
 
+  readonly affinity = (call: RuleCall): string => this.addressOf(call).join();
+
   choose(candidates: readonly Instance[], call: RuleCall): Instance {
-    const address =
-      forwardedAddress(call.key(this.key)) ?? peerAddress(call.parentPeer()) ?? this.host;
+    const address = this.addressOf(call);
     let hash = 89;
     const owner = firstUsable(call, () => {
       for (const byte of address) hash = (hash * 113 + byte) % HASHES;
       return this.ownerOf(hash);
     });
     return owner ?? this.fallback.choose(candidates);
+  }
+
+  private addressOf(call: RuleCall): AddressBytes {
+    return forwardedAddress(call.key(this.key)) ?? peerAddress(call.parentPeer()) ?? this.host;
   }
 
   private ownerOf(hash: number): Instance {

@@ -21,6 +21,7 @@ export const retry: RuleType<{ subRule: RuleSettings; maxRetryMillis: number }> 
       update: (instances) => subRule.update?.(instances),
       key: subRule.key,
       sticky: subRule.sticky,
+      affinity: subRule.affinity,
       patience: Math.max(options.maxRetryMillis, subRule.patience ?? 0),
     };
   },

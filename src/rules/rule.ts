@@ -32,9 +32,11 @@ export interface RuleCall {
   key(key: CallKey): string | undefined;
   /** The peer of the server call that this call was made for, as `host:port`. */
   parentPeer(): string | undefined;
+  /** Whether `instance` would be a candidate if it were ready. */
+  considers(instance: Instance): boolean;
   /** Whether `instance` is among the candidates, in constant time. */
   allows(instance: Instance): boolean;
-  /** Whether `instance` is still connecting, and would be a candidate if it were ready. */
+  /** Whether `instance` is considered, but still connecting. */
   awaits(instance: Instance): boolean;
 }
 
@@ -50,8 +52,13 @@ export interface Rule {
   update?(instances: readonly Instance[]): void;
   /** The key that it reads. A `field` can be read only if it is declared here. */
   readonly key?: CallKey;
-  /** It ties calls to instances, so `slowStart` must not move them. */
+  /** It ties calls to instances, so `slowStart` and a spill from the zone must not scatter them. */
   readonly sticky?: boolean;
+  /**
+   * The value by which a sticky rule ties this call, or undefined to leave it free. The default is
+   * the value of `key`; with neither, all calls are tied together.
+   */
+  readonly affinity?: (call: RuleCall) => string | undefined;
   /** Milliseconds that a call may wait when every instance is down. Default 0. */
   readonly patience?: number;
 }

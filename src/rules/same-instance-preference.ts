@@ -33,7 +33,8 @@ class SameInstancePreferenceRule implements Rule {
       if (instance.state !== 'ready') this.preferred.delete(instance);
     }
     const chosen = this.subRule.choose(candidates, call);
-    this.preferred.add(chosen);
+    // A user's sub-rule may return anything.
+    if (chosen && call.considers(chosen)) this.preferred.add(chosen);
     return chosen;
   }
 }

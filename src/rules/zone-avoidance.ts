@@ -17,15 +17,12 @@ class ZoneAvoidanceRule implements Rule {
   choose(candidates: readonly Instance[]): Instance {
     const avoided = this.zones.get(candidates).overloaded();
     if (!avoided) return this.rotation.next(candidates);
-    return this.rotation.cheapest(candidates, ({ zone }) => (zone === avoided.name ? 1 : 0));
+    return this.rotation.cheapest(candidates, (instance) => (avoided.has(instance) ? 1 : 0));
   }
 }
 
-interface Zone {
-  /** Instances without a zone make up one of their own. */
-  readonly name: string | undefined;
-  readonly members: Instance[];
-}
+/** Instances without a zone make up one of their own. */
+type Zone = Set<Instance>;
 
 class Zones {
   private readonly zones: Zone[];
@@ -36,9 +33,8 @@ class Zones {
   constructor(instances: readonly Instance[]) {
     const byName = new Map<string | undefined, Zone>();
     for (const instance of instances) {
-      const zone = byName.get(instance.zone);
-      if (zone) zone.members.push(instance);
-      else byName.set(instance.zone, { name: instance.zone, members: [instance] });
+      const name = instance.zone?.toLowerCase();
+      byName.set(name, (byName.get(name) ?? new Set<Instance>()).add(instance));
     }
     this.zones = [...byName.values()];
     this.size = instances.length;
@@ -58,14 +54,14 @@ class Zones {
     let allCalls = 0;
     for (const zone of this.zones) {
       let calls = 0;
-      for (const member of zone.members) calls += member.activeCalls;
+      for (const member of zone) calls += member.activeCalls;
       allCalls += calls;
-      if (calls / zone.members.length > highestLoad) {
-        highestLoad = calls / zone.members.length;
+      if (calls / zone.size > highestLoad) {
+        highestLoad = calls / zone.size;
         busiest = zone;
       }
     }
-    const members = busiest?.members.length ?? 0;
+    const members = busiest?.size ?? 0;
     const loadElsewhere = (allCalls - highestLoad * members) / (this.size - members);
     // The added call keeps a nearly idle fleet from looking lopsided.
     return highestLoad > 2 * loadElsewhere + 1 ? busiest : undefined;

@@ -87,6 +87,10 @@ describe('ZoneAvoidanceRule', () => {
     assert.equal(zoned('aa', [0, 0, 5, 5]).route(4), 'ABAB');
   });
 
+  it('reads zones without regard to case', () => {
+    assert.equal(zoned('aAbb', [9, 9, 0, 0]).route(4), 'CDCD');
+  });
+
   it('notices an overloaded zone in a large fleet', () => {
     const pool = zoned('ab'.repeat(500), Array(1000).fill(0));
     pool.pick();

@@ -62,6 +62,7 @@ export class Pool {
     const call: RuleCall = {
       key: () => key || undefined,
       parentPeer: () => peer,
+      considers: isOpen,
       allows: (instance) => instance.state === 'ready' && isOpen(instance),
       awaits: (instance) => instance.state === 'connecting' && isOpen(instance),
     };

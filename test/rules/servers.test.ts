@@ -100,10 +100,32 @@ describe("a user's rule", () => {
     assert.deepEqual([route(), lists], ['CB', [addresses]]);
   });
 
+  it('may sort the arrays that it is given', async () => {
+    const { addresses, route } = await startServers(3);
+    const lastFirst = (instances: any) => instances.sort((a, b) => b.position - a.position)[0];
+    const rules = { Last: () => ({ choose: lastFirst, update: lastFirst }) };
+    const config = configOf({ rule: 'Last', listOfServers: addresses });
+    const { client, channel, warnings } = await connect(config, { rules });
+    await read(client, 3);
+    const listed = channel.snapshot().instances.map(({ address }) => address);
+    assert.deepEqual([route(), listed, warnings()], ['CCC', addresses, []]);
+  });
+
+  it('is refused when the client is built if it cannot choose', () => {
+    const config = configOf({ rule: 'Empty', listOfServers: ['127.0.0.1:1'] });
+    for (const made of [undefined, {}, () => {}]) {
+      assert.throws(
+        () => createClient(config, { rules: { Empty: () => made as any } }),
+        /ConfigError: options\.rules\.Empty: .* choose/,
+      );
+    }
+  });
+
   const faults: Record<string, (candidates: any) => any> = {
     throws: () => assert.fail('out of order'),
     'returns nothing': () => undefined,
     'returns a copy of a candidate': ([first]) => ({ ...first, state: first.state }),
+    'empties its candidates': (candidates) => candidates.pop(),
   };
   for (const [fault, choose] of Object.entries(faults)) {
     it(`costs one warning and no call when it ${fault}`, async () => {

@@ -7,9 +7,9 @@ const STICKY = ['IpHashRule', 'ConsistentHashRule', 'SameInstancePreferenceRule'
 
 for (const rule of EVERY_RULE) {
   describe(`${rule.name} in zones`, () => {
-    function zoned(settings = {}) {
+    function zoned(settings = {}, seed = 1) {
       const servers = 'aaaabbcc'.split('').map((zone, id) => serverOf(id, { zone }));
-      const world = new SimulatedFleet({ rule, zone: 'a', ...settings }, servers);
+      const world = new SimulatedFleet({ rule, zone: 'a', ...settings }, servers, seed);
       const localCalls = () => sum(world.run(1000, 8).slice(0, 4));
       return { world, local: world.instances.slice(0, 4), localCalls };
     }
@@ -30,8 +30,31 @@ for (const rule of EVERY_RULE) {
       world.setLinks(local.slice(0, 1), 'down');
       assert.equal(localCalls(), 1000);
       world.setLinks(local.slice(0, 2), 'down');
-      const stayed = localCalls();
-      assertShares([stayed, 1000 - stayed], [50, 20], 0.05);
+      // Many clients, since one that keeps to an instance has no proportion of its own.
+      const stayed = sum(
+        Array.from({ length: 600 }, (_, seed) => {
+          const client = zoned({}, seed);
+          client.world.setLinks(client.local.slice(0, 2), 'down');
+          return client.world.pick(keyOf(seed))!.zone === 'a' ? 1 : 0;
+        }),
+      );
+      assertShares([stayed, 600 - stayed], [50, 20], 0.05);
+      if (rule.name === 'SameInstancePreferenceRule') return;
+      const calls = localCalls();
+      assertShares([calls, 1000 - calls], [50, 20], 0.05);
+    });
+
+    it('leaves a zone only once all of it is at activeConnectionsLimit', () => {
+      const { world } = zoned({ activeConnectionsLimit: 2 });
+      const leases = Array.from({ length: 17 }, (_, id) => world.begin(world.pick(keyOf(id))!));
+      assert.match(leases.map(({ instance }) => instance.zone).join(''), /^a{8}[bc]{8}a$/);
+      for (const lease of leases) lease.settle('ok');
+      assert.equal(world.pick(keyOf(1))!.zone, 'a');
+    });
+
+    it('prefers a primary in another zone to a backup in its own', () => {
+      const servers = [serverOf(0, { zone: 'a', priority: 1 }), serverOf(1, { zone: 'b' })];
+      assert.deepEqual(new SimulatedFleet({ rule, zone: 'a' }, servers).run(5), [0, 5]);
     });
 
     it('never leaves under zonePolicy only', () => {
@@ -83,3 +106,91 @@ for (const rule of EVERY_RULE) {
     }
   });
 }
+
+describe('affinity in zones', () => {
+  function spilling(rule: any, seed = 1) {
+    const servers = 'aaaabbbb'.split('').map((zone, id) => serverOf(id, { zone }));
+    const world = new SimulatedFleet({ rule, zone: 'a' }, servers, seed);
+    const home = world.pick()!;
+    const others = world.instances.filter((one) => one.zone === 'a' && one !== home);
+    world.setLinks(others.slice(1), 'down');
+    const reached = (key: (call: number) => string | undefined) =>
+      new Set(Array.from({ length: 50 }, (_, call) => world.pick(key(call))));
+    return { world, home, others, reached };
+  }
+
+  it('keeps SameInstancePreferenceRule on its instance through a spill and a retry', () => {
+    for (let seed = 0; seed < 20; seed++) {
+      const { world, home, others, reached } = spilling('SameInstancePreferenceRule', seed);
+      assert.equal(world.pick(undefined, [home, others[0]])!.zone, 'b');
+      assert.deepEqual([...reached(keyOf)], [home]);
+      world.setLinks([home], 'down');
+      assert.equal(reached(keyOf).size, 1);
+      world.setLinks([home, ...others], 'ready');
+      assert.equal(world.pick()!.zone, 'a');
+    }
+  });
+
+  for (const rule of ['IpHashRule', { name: 'RetryRule', subRule: 'IpHashRule' }]) {
+    it(`keeps one client of ${JSON.stringify(rule)} on one instance in a spill`, () => {
+      const { reached } = spilling(rule);
+      assert.equal(reached(() => undefined).size, 1);
+      assert.equal(reached((call) => `203.0.113.${call}, 10.0.${call}.1`).size, 1);
+    });
+  }
+
+  it('keeps a key of ConsistentHashRule on one instance in a spill, and spreads the rest', () => {
+    const { reached } = spilling({ name: 'ConsistentHashRule', key: { metadata: 'x-user' } });
+    for (let id = 0; id < 20; id++) assert.equal(reached(() => keyOf(id)).size, 1);
+    assert.equal(reached(() => undefined).size, 6);
+  });
+
+  for (const rule of EVERY_RULE.filter(({ name }) => name.includes('Hash'))) {
+    it(`moves no key of ${rule.name} when another zone goes down`, () => {
+      const servers = Array.from({ length: 40 }, (_, id) =>
+        serverOf(id, { zone: id < 3 ? 'a' : 'b' }),
+      );
+      const world = new SimulatedFleet({ rule, zone: 'a' }, servers);
+      const owners = () => Array.from({ length: 200 }, (_, id) => world.pick(keyOf(id))!.position);
+      const before = owners();
+      world.setLinks(world.instances.slice(3), 'down');
+      assert.deepEqual(owners(), before);
+    });
+  }
+});
+
+describe('slowStart', () => {
+  function growing(rule: any, old: number, added: number) {
+    const servers = Array.from({ length: old + added }, (_, id) => serverOf(id));
+    const world = new SimulatedFleet({ rule, slowStart: '60s' }, servers.slice(0, old));
+    world.list(servers);
+    return world;
+  }
+
+  it('does not leave nearly everything to the last warm instance', () => {
+    const [warm, ...cold] = growing('RoundRobinRule', 1, 9).run(4000);
+    assertShares([warm, sum(cold)], [1, 0.9], 0.03);
+  });
+
+  it('leaves the choice to the rule when all instances are equally new', () => {
+    const world = growing('BestAvailableRule', 3, 0);
+    world.setLinks(world.instances, 'down');
+    world.setLinks(world.instances, 'ready');
+    world.begin(world.instances[0]);
+    assert.deepEqual(world.run(100), [0, 50, 50]);
+  });
+
+  it('ends on time when calls are few', () => {
+    const world = growing('RoundRobinRule', 9, 1);
+    world.run(60);
+    world.clock.advance(60_000);
+    assert.deepEqual(world.run(10), Array(10).fill(1));
+    assert.equal(world.fleet.slowStart.active, false);
+  });
+
+  it('ramps the calls of ConsistentHashRule that have no key', () => {
+    const world = growing({ name: 'ConsistentHashRule', key: { metadata: 'x-user' } }, 1, 1);
+    const toNew = sum(Array.from({ length: 1100 }, () => world.pick()!.position));
+    assertShares([toNew, 1100 - toNew], [1, 10]);
+  });
+});
