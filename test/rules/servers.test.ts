@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { status } from '@grpc/grpc-js';
 import type { RuleFactory } from '../../src/rules/rule';
 import { configOf, connect, createClient } from '../support/client';
+import { answers } from '../support/driving';
 import { failure, metadataOf, unary } from '../support/echo';
+import { healthService } from '../support/health';
 import { startServers, unavailable } from '../support/servers';
 import { until } from '../support/until';
 import { EVERY_RULE } from './simulated-fleet';
@@ -25,6 +27,30 @@ describe('rules through real servers', () => {
       await until(() => /^down,ready,\w+,ready$/.test(states().join()));
       await read(client, 12);
       assert.match(route(), /^(B?D){12}$/);
+    });
+  }
+
+  for (const rule of EVERY_RULE) {
+    it(`${rule.name} leaves its zone while that is not serving, and comes back`, async () => {
+      const health = healthService();
+      const { addresses } = await startServers(4, health);
+      const listOfServers = addresses.map((address, index) => ({ address, zone: 'bbaa'[index] }));
+      const { client, states } = await connect(
+        configOf(
+          { rule, listOfServers, zone: 'A' },
+          {},
+          { healthCheckConfig: { serviceName: '' } },
+        ),
+      );
+      for (const [serving, state, expected] of [
+        ['SERVING', 'ready', /^[CD]+$/],
+        ['NOT_SERVING', 'unhealthy', /^[AB]+$/],
+        ['SERVING', 'ready', /^[CD]+$/],
+      ] as const) {
+        for (const name of 'CD') health.set(name, serving);
+        await until(() => states()[2] === state && states()[3] === state);
+        assert.match(await answers(client, 6), expected);
+      }
     });
   }
 
