@@ -32,6 +32,7 @@ export class AttemptTimer {
 
   /** All of an attempt's waits share one `connectTimeout`. An endless one keeps the process alive. */
   awaitConnection(endless: boolean, now: number): void {
+    if (this.timer && this.phase === 'connection') return;
     this.phase = 'connection';
     this.connectBy ??= endless ? Infinity : now + this.limits.connectTimeout;
     this.clear();

@@ -101,6 +101,7 @@ export class Attempt implements Ticket, InterceptingListener {
   launch(): void {
     const { call, transport } = this.owner;
     const { method } = call.plan;
+    const launchedAt = transport.fleet ? 0 : this.owner.clock.now();
     // Our picker sets the timeout as it sends. Under any other, grpc-js has to.
     const deadline = transport.fleet ? Infinity : Date.now() + Math.ceil(this.timeLeft());
     const inner = (this.inner = transport.open(method.path, deadline, call.options.host));
@@ -111,7 +112,8 @@ export class Attempt implements Ticket, InterceptingListener {
     this.pump = new RequestPump(call.outbox, inner, method.requestStream);
     if (call.reading) inner.startRead();
     this.pump.flush();
-    if (!transport.fleet) this.sent();
+    // From before grpc-js's timer began, so that its expiry is known for a read timeout.
+    if (!transport.fleet) this.sent(launchedAt);
   }
 
   queued(): void {
@@ -137,9 +139,9 @@ export class Attempt implements Ticket, InterceptingListener {
     if (left !== Infinity) setTimeoutHeader(headers, left);
   }
 
-  sent(): void {
+  sent(at = this.owner.clock.now()): void {
     this.wasSent = true;
-    this.sentAt = this.owner.clock.now();
+    this.sentAt = at;
     this.timer.awaitAnswer(this.sentAt);
     this.owner.attemptSent(this);
   }

@@ -58,7 +58,7 @@ export class Hedger {
     const { owner } = this;
     const [slow] = owner.active;
     if (!slow) return;
-    const stall = slow.instance?.backlog.stall(owner.transport.environment.clock.now()) ?? 0;
+    const stall = slow.instance?.stall(owner.transport.environment.clock.now()) ?? 0;
     const urgent = this.refusals > 0 || stall > URGENT_STALL;
     if (owner.mayHedge() && this.timing.spend(this.policy, urgent)) {
       this.attempts++;

@@ -3,7 +3,6 @@ import { credentials, Metadata, propagate, status } from '@grpc/grpc-js';
 import { configOf, connect, createClient } from '../support/client';
 import { inOrderFleet, startProxy } from '../support/driving';
 import { failure, metadataOf, unary } from '../support/echo';
-import { ManualClock } from '../support/manual-clock';
 import { hang, startServers } from '../support/servers';
 import { collect } from '../support/streams';
 import { until } from '../support/until';
@@ -170,13 +169,12 @@ describe('deadlines', () => {
 
   it('does not charge a stall of its own process to connectTimeout', async () => {
     const { addresses } = await startServers(1);
-    const timers = new ManualClock();
-    let stalled = 0;
-    const clock = { now: () => timers.now() + stalled, after: timers.after.bind(timers) };
-    const { client } = createClient(configOf({ listOfServers: addresses }), { clock });
+    const { client, clock } = createClient(configOf({ listOfServers: addresses }));
     const call = unary(client, 'Write');
-    stalled = 3000;
-    timers.advance(timers.waits[0]);
+    clock.stall(3000);
+    // The server list comes before the late timer does, and has the call picked again.
+    await new Promise(setImmediate);
+    clock.advance(0);
     assert.equal((await call).server, 'A');
   });
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { status } from '@grpc/grpc-js';
 import { inOrderFleet } from '../support/driving';
-import { failure, metadataOf } from '../support/echo';
+import { failure, metadataOf, unary } from '../support/echo';
 import { echo, hang, unavailable } from '../support/servers';
 import { collect, upload } from '../support/streams';
 import { until } from '../support/until';
@@ -133,6 +133,10 @@ describe('streams', () => {
     const stream = client.Watch({});
     await once(stream, 'readable');
     await until(() => stream.readableLength >= 16);
+    // Round trips on the same connection give the server time to send all that it may.
+    behave(echo);
+    for (let trip = 0; trip < 20; trip++) await unary(client, 'Read');
+    assert.equal(stream.readableLength, 16);
     assert.ok(sent < 50, `${sent} replies were sent`);
     const { replies, ended } = collect(stream);
     await ended;
