@@ -57,6 +57,24 @@ for (const [library, connectTo] of Object.entries(LIBRARIES)) {
       });
     }
 
+    // Processes of different releases share these keys, so the values below must stay as they are.
+    it('goes on from a bucket and a window stored in format v1, and writes them back so', async () => {
+      const { port, admin } = await startValkey();
+      const now = Number((await admin.time())[0]) * 1000;
+      const prefix = 'grpc-ribbon:v1:ribbon%3A%2F%2F%2Fa:quota';
+      const [bucket, window] = [`${prefix}:bucket`, `${prefix}:window-86400000-10`];
+      const earlier = Math.floor(now / (DAY / 10)) - 2;
+      await admin.hset(bucket, { tokens: '-1', at: `${now - 300_000}.000` });
+      await admin.hset(window, { [earlier]: '2', [earlier - 10]: '5' });
+
+      assert.equal(await (await channel(port, { ...LIMITS[0], name: 'quota' })).passing(5), 2);
+      assert.equal(await (await channel(port, { ...LIMITS[2], name: 'quota' })).passing(5), 3);
+      const { tokens, at, ...rest } = await admin.hgetall(bucket);
+      assert.deepEqual([Math.floor(Number(tokens)), Number(at) >= now, rest], [0, true, {}]);
+      const { [earlier]: kept, ...added } = await admin.hgetall(window);
+      assert.deepEqual([kept, Object.values(added)], ['2', ['3']]);
+    });
+
     it('queues calls behind those of another channel', async () => {
       const { port } = await startValkey();
       const limit = { type: 'leakyBucket', rate: 0.01, capacity: 2 };

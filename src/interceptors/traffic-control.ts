@@ -9,10 +9,12 @@ import { matchAll, nameAll } from '../limits/identity';
 import type { Named } from '../limits/identity';
 import { Limit } from '../limits/limit';
 import type { Refusal } from '../limits/line';
+import { isRedisClient } from '../limits/redis/client';
 import type { RedisClient } from '../limits/redis/client';
 import { RedisLink } from '../limits/redis/link';
 import { Related } from '../limits/related';
 import type { BreakerSettings, LimitSettings } from '../limits/settings';
+import { ConfigError } from '../support/config-error';
 import type { Environment } from '../support/environment';
 import { isUnary } from '../support/method';
 import type { Method } from '../support/method';
@@ -41,6 +43,10 @@ export class TrafficControl {
     private readonly environment: Environment,
     { target, redis }: { target: string; redis?: RedisClient | undefined },
   ) {
+    if (redis !== undefined && !isRedisClient(redis)) {
+      // The value is not shown: a URL may hold a password.
+      throw new ConfigError('options.redis', 'expected a client from ioredis or node-redis');
+    }
     this.redis = redis && new RedisLink(redis, target, environment);
   }
 

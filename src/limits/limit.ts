@@ -36,7 +36,7 @@ export class Limit implements Guard, Owner {
     private readonly redis?: RedisLink,
   ) {
     this.per = keyOf(declared.settings);
-    this.line = this.per ? undefined : this.createLine(undefined);
+    this.line = this.per ? undefined : this.createLine();
     this.readKeySettings();
   }
 
@@ -54,7 +54,7 @@ export class Limit implements Guard, Owner {
     if (value === undefined) return undefined;
     const key = shorten(value);
     let line = this.lines.get(key);
-    if (!line) this.lines.add(key, (line = this.createLine(key)));
+    if (!line) this.lines.add(key, (line = this.createLine(key, value)));
     return line;
   }
 
@@ -98,12 +98,13 @@ export class Limit implements Guard, Owner {
     return counterSettings(this.declared.settings, override);
   }
 
-  private createLine(key: string | undefined): Line {
+  private createLine(key?: string, value?: string): Line {
     const settings = this.settingsFor(key);
     const local = createCounter(settings, this.clock);
     if (!this.redis || !isShared(settings)) return new Line(this, local, key);
     const answered = (): void => line.review('unjudged');
-    const shared = new SharedCounter(settings, local, this.redis, { owner: this, key, answered });
+    const place = { owner: this, keyDigest: value && digest(value), answered };
+    const shared = new SharedCounter(settings, local, this.redis, place);
     const line = new Line(this, shared, key);
     return line;
   }

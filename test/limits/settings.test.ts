@@ -33,6 +33,17 @@ describe('settings of limits and breakers', () => {
     });
   }
 
+  it('refuse an options.redis that is no client, and do not show it', () => {
+    const config = configOf({}, { limits: [{ ...bucket, shared: true }] });
+    const message = 'options.redis: expected a client from ioredis or node-redis';
+    for (const redis of ['redis://:secret@127.0.0.1', null, {}, Promise.resolve()] as any[]) {
+      assert.throws(() => createClient(config, { redis, target: '127.0.0.1:1' }), {
+        name: ConfigError.name,
+        message,
+      });
+    }
+  });
+
   it('never show a key of overrides, which is a value of a call key', () => {
     const limits = [{ ...bucket, overrides: { 'secret-key': 1 } }];
     assert.throws(

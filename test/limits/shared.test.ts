@@ -1,5 +1,6 @@
 /** The client side of shared limits. The scripts themselves run against Redis under interop/. */
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { setImmediate as settled } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
 import { perUser, rig } from './support/rig';
@@ -9,15 +10,15 @@ function sharing(entries: object[]) {
   const requests: {
     key: string;
     permits: number;
-    grant(permits?: number): Promise<void>;
+    grant(permits?: number, expiresIn?: number): Promise<void>;
     fail(): Promise<void>;
   }[] = [];
   const redis = {
     evalsha: undefined,
     eval: (_script: string, _keys: number, key: string, wanted: string) =>
       new Promise((resolve, reject) => {
-        const grant = (permits = Number(wanted)) => {
-          resolve([permits, 0, 60e6, permits < Number(wanted) ? 700e3 : 0]);
+        const grant = (permits = Number(wanted), expiresIn = 60_000) => {
+          resolve([permits, 0, expiresIn * 1000, permits < Number(wanted) ? 700e3 : 0]);
           return settled();
         };
         const fail = () => {
@@ -67,6 +68,22 @@ describe('a shared limit', () => {
     await settled();
     await requests[0].grant();
     assert.equal(call().state, 'passed');
+  });
+
+  it('leases no more of a window than it will use before the window ends', async () => {
+    const { call, requests, clock, departures } = sharing([{ ...limit, limit: 1000, window: 200 }]);
+    let leased = 0;
+    for (let made = 0; made < 200; made++) {
+      call();
+      await settled();
+      for (const request of requests.splice(0)) {
+        leased += request.permits;
+        await request.grant(request.permits, 200 - (clock.now() % 200));
+      }
+      clock.advance(20);
+    }
+    assert.equal(departures.length, 200);
+    assert.ok(leased <= 250, String(leased));
   });
 
   it('holds back a call whose breaker opened while Redis was asked', async () => {
@@ -139,5 +156,14 @@ describe('a shared limit', () => {
         'grpc-ribbon:v1:ribbon%3A%2F%2F%2Fs:a%3A%7Bb%7D:window-60000-1:ba7816bf8f01cfea414140de5dae2223',
       ],
     );
+  });
+
+  it('ends a key with the digest of the value itself, however long that is', async () => {
+    const { call, requests } = sharing([{ ...limit, per: perUser }]);
+    const user = 'x'.repeat(200);
+    call({ user });
+    await settled();
+    const expected = createHash('sha256').update(user).digest('hex').slice(0, 32);
+    assert.equal(requests[0].key.split(':').at(-1), expected);
   });
 });

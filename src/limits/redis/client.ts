@@ -11,6 +11,10 @@ interface NodeRedisClient {
 /** A client or cluster from ioredis or node-redis. Its owner connects it and closes it. */
 export type RedisClient = IoRedisClient | NodeRedisClient;
 
+export function isRedisClient(value: unknown): value is RedisClient {
+  return typeof Object(value).eval === 'function';
+}
+
 /** Sends the script's text each time, so a restart or a new cluster node costs no second trip. */
 export async function evaluate(
   client: RedisClient,

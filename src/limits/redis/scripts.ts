@@ -3,7 +3,6 @@
  * is all that Redis Cluster asks. What the scripts store outlives this process: a change to it
  * needs a new FORMAT.
  */
-import { digest } from '../digest';
 import { burstOf } from '../settings';
 import type { SettingsOf } from '../settings';
 
@@ -14,8 +13,8 @@ export type SharedSettings = SettingsOf<'tokenBucket' | 'fixedWindow' | 'sliding
 export interface LeaseRequest {
   readonly settings: SharedSettings;
   readonly name: string;
-  /** The value of `per`. */
-  readonly key: string | undefined;
+  /** Of the value of `per`, which itself never leaves the process. */
+  readonly keyDigest: string | undefined;
   readonly permits: number;
   /** A bucket lends permits that have not come in yet, if the first is due within this time. */
   readonly horizon: number;
@@ -85,13 +84,13 @@ return reply(permits, 0, expiresIn, nextIn, expiresIn)`;
 
 export function commandFor(
   target: string,
-  { settings, name, key, permits, horizon }: LeaseRequest,
+  { settings, name, keyDigest, permits, horizon }: LeaseRequest,
 ): [script: string, key: string, values: string[]] {
   const [script, shape, values] = scriptFor(settings, horizon);
   // Escaped, so that no name can pose as another part of the key or as a cluster hash tag.
   const parts = [target, name].map((part) => encodeURIComponent(Buffer.from(part).toString()));
   const fullKey = ['grpc-ribbon', FORMAT, ...parts, shape];
-  if (key !== undefined) fullKey.push(digest(key));
+  if (keyDigest) fullKey.push(keyDigest);
   return [script, fullKey.join(':'), [permits, ...values].map(String)];
 }
 

@@ -9,7 +9,7 @@ import type { Grant, SharedSettings } from './scripts';
 import { Stock } from './stock';
 
 /** A busy process leases at least this many permits at a time, if the limit is large enough. */
-const BATCH = 32;
+const BATCH = 48;
 /** A very busy one leases what it uses in this time, which covers the slowest reply. */
 const BATCH_MS = 100;
 /** One lease may also take this share of a burst or of a window. */
@@ -23,7 +23,7 @@ export function isShared(settings: CounterSettings): settings is SharedSettings 
 
 interface Place {
   readonly owner: { readonly name: string };
-  readonly key: string | undefined;
+  readonly keyDigest: string | undefined;
   /** Redis has replied, or is away: `delay` knows more now. */
   answered(): void;
 }
@@ -40,6 +40,8 @@ export class SharedCounter implements Counter<SharedSettings> {
   private needed = 0;
   /** Redis has no permit to give that is due before this. */
   private nextAt = -Infinity;
+  /** When the permits of the latest lease expire. */
+  private expiresAt: number | undefined = undefined;
 
   constructor(
     private settings: SharedSettings,
@@ -104,7 +106,16 @@ export class SharedCounter implements Counter<SharedSettings> {
     const perSecond = this.recentCalls.total(now);
     const wanted = Math.max(Math.min(perSecond, BATCH), (perSecond * BATCH_MS) / 1000);
     const size = 'rate' in settings ? burstOf(settings) : settings.limit;
-    return Math.floor(Math.min(wanted, Math.max(this.rate * TURN_MS, size * SHARE_OF_LIMIT)));
+    const fair = Math.max(this.rate * TURN_MS, size * SHARE_OF_LIMIT);
+    // A window's permits that are not used before they expire are lost to all processes.
+    const usable = 'rate' in settings ? wanted : (perSecond * this.timeLeft(settings, now)) / 1000;
+    return Math.floor(Math.min(wanted, fair, usable));
+  }
+
+  /** How long permits leased now would last. The latest lease shows where a fixed window ends. */
+  private timeLeft({ type, window }: { type: string; window: number }, now: number): number {
+    if (type === 'slidingWindow' || this.expiresAt === undefined) return window;
+    return window - ((now - this.expiresAt + window) % window);
   }
 
   private restock(now: number, needed: number): void {
@@ -120,7 +131,13 @@ export class SharedCounter implements Counter<SharedSettings> {
     const { settings, horizon, link, place } = this;
     const now = link.clock.now();
     const permits = Math.max(0, this.needed - this.stock.size(now)) + this.batch(now);
-    const request = { settings, name: place.owner.name, key: place.key, permits, horizon };
+    const request = {
+      settings,
+      name: place.owner.name,
+      keyDigest: place.keyDigest,
+      permits,
+      horizon,
+    };
     link.lease(request, (grant) => {
       this.asking = false;
       this.needed = 0;
@@ -131,7 +148,8 @@ export class SharedCounter implements Counter<SharedSettings> {
 
   private receive({ permits, firstIn, expiresIn, nextIn }: Grant, now: number): void {
     const interval = 'rate' in this.settings ? 1 / this.rate : 0;
-    this.stock.add({ permits, interval, dueAt: now + firstIn, expiresAt: now + expiresIn });
+    this.expiresAt = now + expiresIn;
+    this.stock.add({ permits, interval, dueAt: now + firstIn, expiresAt: this.expiresAt });
     this.nextAt = now + nextIn;
   }
 }
