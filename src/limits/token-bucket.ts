@@ -20,11 +20,16 @@ export class TokenBucket implements Counter<BucketSettings> {
     private countedAt: number,
   ) {
     this.tokens = settings.initialTokens ?? burstOf(settings);
-    this.resize(settings, countedAt);
+    this.configure(settings, countedAt);
   }
 
   configure(settings: BucketSettings, now: number): void {
-    this.resize(settings, now);
+    this.tokens = this.tokensAt(now);
+    this.countedAt = now;
+    this.rate = settings.rate;
+    // An override of 0 admits nothing, not even a first burst.
+    this.burst = settings.rate === 0 ? 0 : burstOf(settings);
+    this.maxWait = settings.maxWait;
   }
 
   delay(now: number, ahead: number): number {
@@ -43,15 +48,6 @@ export class TokenBucket implements Counter<BucketSettings> {
 
   figures(now: number): { tokens: number } {
     return { tokens: Math.max(0, Math.floor(this.tokensAt(now))) };
-  }
-
-  private resize(settings: BucketSettings, now: number): void {
-    this.tokens = this.tokensAt(now);
-    this.countedAt = now;
-    this.rate = settings.rate;
-    // An override of 0 admits nothing, not even a first burst.
-    this.burst = settings.rate === 0 ? 0 : burstOf(settings);
-    this.maxWait = settings.maxWait;
   }
 
   private tokensAt(now: number): number {

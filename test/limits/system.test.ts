@@ -23,18 +23,17 @@ describe('a system limit', () => {
     assert.equal(clock.timers, 0);
   });
 
-  it('refuses for a second after the event loop was blocked', () => {
-    let blocked = 0;
-    const clock = new (class extends ManualClock {
-      override now = () => super.now() + blocked;
-    })();
-    const { call } = rig([{ type: 'system', maxEventLoopDelay: 50 }], { clock });
+  it('refuses from when the event loop is blocked until a second after the last time', () => {
+    const { call, clock } = rig([{ type: 'system', maxEventLoopDelay: 50 }]);
     clock.advance(100);
     assert.equal(call().state, 'passed');
-    blocked = 80;
-    clock.advance(20);
-    assert.match(call().result!.details, /maxEventLoopDelay of 50/);
-    clock.advance(1000);
+    clock.stall(400);
+    assert.match(call().result!.details, /maxEventLoopDelay of 50 ms/);
+    clock.advance(800);
+    clock.stall(100);
+    clock.advance(900);
+    assert.equal(call().state, 'refused');
+    clock.advance(200);
     assert.equal(call().state, 'passed');
   });
 

@@ -21,9 +21,10 @@ export interface HostReadings {
 export class HostSampler implements HostReadings {
   cpu = 0;
   load = 0;
-  eventLoopDelay = 0;
   private hostTimer: Timer | undefined = undefined;
   private loopTimer: Timer | undefined = undefined;
+  private tickDueAt = Infinity;
+  private worstDelay = 0;
   private worstDelayAt = 0;
 
   constructor(
@@ -31,16 +32,22 @@ export class HostSampler implements HostReadings {
     private readonly findMeters: () => CpuMeter[] = cpuMeters,
   ) {}
 
+  /** Includes a delay that is still going on, and so has held up its own tick. */
+  get eventLoopDelay(): number {
+    return Math.max(this.worstDelay, this.clock.now() - this.tickDueAt);
+  }
+
   watch({ maxCpu, maxLoad, maxEventLoopDelay }: SettingsOf<'system'>): void {
     this.close();
     if (maxCpu !== undefined) this.sampleHost(this.findMeters());
     else if (maxLoad !== undefined) this.sampleHost([]);
-    if (maxEventLoopDelay !== undefined) this.sampleLoop();
+    if (maxEventLoopDelay !== undefined) this.sampleLoop(maxEventLoopDelay);
   }
 
   close(): void {
     this.hostTimer?.cancel();
     this.loopTimer?.cancel();
+    this.tickDueAt = Infinity;
   }
 
   private sampleHost(meters: CpuMeter[], before: ReturnType<CpuMeter>[] = []): void {
@@ -56,14 +63,15 @@ export class HostSampler implements HostReadings {
   }
 
   /** The first tick is not measured: it would hold the rest of the program's start against it. */
-  private sampleLoop(dueAt = Infinity, measured = false): void {
+  private sampleLoop(threshold: number, measured = false): void {
     const now = this.clock.now();
-    const delay = Math.max(0, now - dueAt);
-    if (delay >= this.eventLoopDelay || now - this.worstDelayAt >= SAMPLE_MS) {
-      this.eventLoopDelay = delay;
+    const delay = Math.max(0, now - this.tickDueAt);
+    if (delay > Math.min(this.worstDelay, threshold) || now - this.worstDelayAt >= SAMPLE_MS) {
+      this.worstDelay = delay;
       this.worstDelayAt = now;
     }
-    const tick = (): void => this.sampleLoop(measured ? now + LOOP_TICK_MS : Infinity, true);
+    if (measured) this.tickDueAt = now + LOOP_TICK_MS;
+    const tick = (): void => this.sampleLoop(threshold, true);
     this.loopTimer = this.clock.after(LOOP_TICK_MS, tick).unref();
   }
 }

@@ -66,7 +66,8 @@ export class SystemLimit implements Counter<Settings> {
 
   explain(): string {
     const key = this.exceeded!;
-    return `the system is over its ${key} of ${this.settings[key]}`;
+    const unit = key === 'maxLatency' || key === 'maxEventLoopDelay' ? ' ms' : '';
+    return `the system is over its ${key} of ${this.settings[key]}${unit}`;
   }
 
   figures(now: number): Record<string, number> {
