@@ -15,7 +15,7 @@ type Decide = (key?: string) => boolean | Promise<boolean>;
 
 const NEVER_REACHED = 1e9;
 const ACCURACY_RATE = 200;
-const ROUND_MS = 200;
+const ROUND_MS = 100;
 const KEYS = 1_000_000;
 
 /** The decision as a channel makes it, short of building the status of a refusal. */
@@ -72,37 +72,39 @@ const PER_KEY: Record<string, () => Decide> = {
   'rate-limiter-flexible consume': () => CONTENDERS['rate-limiter-flexible consume']!(10),
 };
 
-/** Makes decisions for a time, `batch` at once, and counts the calls that passed within it. */
-async function drive(decide: Decide, milliseconds: number, batch: number) {
+/** Makes decisions for a time, `batch` at once, and says how many it made per second. */
+async function drive(decide: Decide, milliseconds: number, batch: number): Promise<number> {
   const startedAt = performance.now();
-  let admitted = 0;
-  for (;;) {
+  for (let made = batch; ; made += batch) {
     const pending: Promise<boolean>[] = [];
-    let passes = 0;
-    for (let made = 0; made < batch; made++) {
+    for (let index = 0; index < batch; index++) {
       const verdict = decide();
       if (typeof verdict !== 'boolean') pending.push(verdict);
-      else if (verdict) passes++;
     }
-    for (const verdict of pending) if (await verdict) passes++;
+    for (const verdict of pending) await verdict;
     const elapsed = performance.now() - startedAt;
-    if (elapsed >= milliseconds)
-      return { admitted, perSecond: ((admitted + passes) * 1000) / elapsed };
-    admitted += passes;
+    if (elapsed >= milliseconds) return (made * 1000) / elapsed;
     // Lets the timers of those that refill by timer run.
     await new Promise(setImmediate);
   }
 }
 
-async function speed(name: string): Promise<number> {
-  const decide = CONTENDERS[name]!(NEVER_REACHED);
-  // Bottleneck slows down with the length of its queue.
-  const batch = name.startsWith('bottleneck') ? 10 : 1000;
-  const rounds: number[] = [];
-  for (let round = 0; round < 7; round++)
-    rounds.push((await drive(decide, ROUND_MS, batch)).perSecond);
-  return quantile(rounds.slice(2), 0.5);
+/** Nanoseconds per decision, at the batch size that suits the limiter best. */
+async function cost(decide: Decide): Promise<number> {
+  let best = 0;
+  for (const batch of [10, 100, 1000]) {
+    const rounds: number[] = [];
+    for (let round = 0; round < 5; round++) rounds.push(await drive(decide, ROUND_MS, batch));
+    const perSecond = quantile(rounds.slice(2), 0.5);
+    // A limiter that queues gains nothing from a longer queue, and would take minutes.
+    if (perSecond < best * 1.05) return 1e9 / Math.max(best, perSecond);
+    best = perSecond;
+  }
+  return 1e9 / best;
 }
+
+const admitting = (name: string) => cost(CONTENDERS[name]!(NEVER_REACHED));
+const refusing = (name: string) => cost(CONTENDERS[name]!(1));
 
 /** The share of its rate that it admits under pressure, once the first burst is over. */
 async function accuracy(name: string): Promise<number> {
@@ -129,7 +131,7 @@ async function heap(name: string): Promise<number[]> {
   return growth;
 }
 
-const MEASURES = { speed, accuracy, heap };
+const MEASURES = { admitting, refusing, accuracy, heap };
 
 /** Each measurement has a process of its own, so that none inherits another's compiled code. */
 async function measure<Reply>(what: keyof typeof MEASURES, name: string): Promise<Reply> {
@@ -140,13 +142,13 @@ async function measure<Reply>(what: keyof typeof MEASURES, name: string): Promis
 export async function run(): Promise<void> {
   const rows: string[][] = [];
   for (const name of Object.keys(CONTENDERS)) {
-    const perSecond = await measure<number>('speed', name);
-    const figures = [perSecond, 1e9 / perSecond].map((each) =>
-      Math.round(each).toLocaleString('en'),
-    );
-    rows.push([name, ...figures, percent(await measure('accuracy', name))]);
+    const time = async (what: 'admitting' | 'refusing') =>
+      Math.round(await measure<number>(what, name)).toLocaleString('en');
+    const toAdmit = await time('admitting');
+    const toRefuse = name.startsWith('bottleneck') ? 'queues' : await time('refusing');
+    rows.push([name, toAdmit, toRefuse, percent(await measure('accuracy', name))]);
   }
-  printTable(['Limiter', 'Decisions/s', 'ns each', `Admitted of ${ACCURACY_RATE}/s`], rows);
+  printTable(['Limiter', 'ns to admit', 'ns to refuse', `Admitted of ${ACCURACY_RATE}/s`], rows);
 
   const heaps: string[][] = [];
   for (const name of Object.keys(PER_KEY)) {
