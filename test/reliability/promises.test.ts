@@ -6,7 +6,7 @@ import { credentials, experimental, Metadata, status } from '@grpc/grpc-js';
 import { configOf, connect, createClient } from '../support/client';
 import { inOrder, inOrderFleet, startProxy } from '../support/driving';
 import { failure, metadataOf, unary } from '../support/echo';
-import { hang, startServers } from '../support/servers';
+import { echo, hang, startServers } from '../support/servers';
 import { collect } from '../support/streams';
 import { until } from '../support/until';
 import { createTracing } from '../telemetry/sdk';
@@ -91,6 +91,20 @@ describe('metadata that HTTP/2 forbids', () => {
 });
 
 describe('an instance', () => {
+  it('that was ejected for the calls that died with it gets calls once it is back', async () => {
+    const { client, servers, states, channel } = await inOrderFleet(3);
+    servers[0].behaviour = hang;
+    const lost = [1, 2, 3].map(() => failure(unary(client, 'Write')));
+    await until(() => servers[0].arrivals.length === 3);
+    servers[0].kill();
+    await Promise.all(lost);
+    assert.equal(channel.snapshot().instances[0].ejections, 1);
+    servers[0].behaviour = echo;
+    await servers[0].start();
+    await until(() => states()[0] === 'ready');
+    assert.equal((await unary(client, 'Write')).server, 'A');
+  });
+
   it('is not blamed for a deadline that was mostly spent elsewhere', async () => {
     const { client, clock, channel, behave, arrivals } = await inOrderFleet(2, {}, within('20s'));
     behave(hang);
