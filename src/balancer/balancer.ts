@@ -2,7 +2,7 @@ import { connectivityState } from '@grpc/grpc-js';
 import type { ChannelOptions } from '@grpc/grpc-js';
 import { backoffDelay } from '../support/backoff';
 import type { Timer } from '../support/clock';
-import type { ChannelControlHelper, PickResult } from '../support/grpc-internals';
+import type { ChannelControlHelper } from '../support/grpc-internals';
 import type { Server } from '../support/server';
 import { ColdStart } from './cold-start';
 import type { Fleet } from './fleet';
@@ -80,8 +80,8 @@ export class Balancer implements LinkContext, PickerOwner {
     this.publish();
   }
 
-  resultFor(instance: FleetInstance): PickResult {
-    return this.links.get(instance)!.pickResult;
+  linkTo(instance: FleetInstance): Link {
+    return this.links.get(instance)!;
   }
 
   disconnected(): void {

@@ -16,6 +16,8 @@ const DEVIATION_TO_SPREAD = 1.25;
 
 /** Methods fall into paces, each four times slower than the last. Streams have the slowest. */
 export const SLOWEST_PACE = 7;
+/** The slowest that a method's latency can put it in. Streams do not compete with it. */
+export const SLOWEST_UNARY_PACE = SLOWEST_PACE - 2;
 
 /** Latencies are compared as logarithms: a ratio then means the same for every method. */
 export function logLatency(milliseconds: number): number {
@@ -46,7 +48,7 @@ export class MethodBaseline {
     // The first answers to a burst are its quickest, and would make all the rest look slow.
     if (this.samples < ENOUGH_SAMPLES) return;
     this.urgency = Math.exp(-this.centre - this.spread);
-    this.pace = Math.min(SLOWEST_PACE - 2, Math.floor(this.centre / Math.log(4)));
+    this.pace = Math.min(SLOWEST_UNARY_PACE, Math.floor(this.centre / Math.log(4)));
   }
 }
 

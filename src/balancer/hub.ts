@@ -1,6 +1,6 @@
 import { ConfigError } from '../support/config-error';
 import type { ChannelOptions } from '@grpc/grpc-js';
-import { parseConfig, plainChannelConfig } from '../config';
+import { checkWholeSeconds, parseConfig, plainChannelConfig } from '../config';
 import type { Config } from '../config';
 import type { Discover } from '../resolver/source';
 import type { RuleFactory } from '../rules/rule';
@@ -68,6 +68,11 @@ export class Hub {
     this.reconfigureResolver?.();
   }
 
+  /** The policy list for grpc-js, which gets none of our settings. */
+  get loadBalancingConfig(): object[] {
+    return [this.config.stockPolicy ?? { [RIBBON]: {} }];
+  }
+
   /** grpc-js prints channel options as JSON when it traces. */
   toJSON(): string {
     return RIBBON;
@@ -112,7 +117,9 @@ export function hubOf(target: string, options: ChannelOptions, key: object): Hub
   });
   // Throws for whatever would need the interceptors.
   plainChannelConfig(config);
+  if (!isRibbonTarget(target)) checkWholeSeconds(config);
   hub = new Hub(target, config);
+  for (const message of config.warnings) hub.environment.emit({ type: 'warning', message });
   plainHubs.set(key, hub);
   return hub;
 }

@@ -15,7 +15,6 @@ export type Outcome =
 
 /** One attempt's claim on an instance, from the pick until it settles. It settles once. */
 export class Lease implements BacklogEntry {
-  readonly pace: number;
   readonly urgency: number;
   generation = 0;
   /** The instance was already sitting on overdue calls when this one began. */
@@ -27,8 +26,8 @@ export class Lease implements BacklogEntry {
     readonly instance: FleetInstance,
     public baseline: MethodBaseline | undefined,
     readonly startedAt: number,
+    readonly pace: number = baseline?.pace ?? SLOWEST_PACE,
   ) {
-    this.pace = baseline?.pace ?? SLOWEST_PACE;
     this.urgency = baseline?.urgency ?? 0;
     instance.open(this);
   }

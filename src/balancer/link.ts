@@ -1,6 +1,8 @@
+import type { Timer } from '../support/clock';
 import { PickResultType } from '../support/grpc-internals';
 import type { PickResult } from '../support/grpc-internals';
 import type { SocketAddress } from '../support/server';
+import { SLOWEST_UNARY_PACE } from './baseline';
 import { Connection } from './connection';
 import type { ConnectionContext, ConnectionListener } from './connection';
 import type { Dial } from './dial';
@@ -19,6 +21,7 @@ const UNANSWERED_LIMIT = 3;
 // Cancelled calls may have had no time to be answered, so they must also span this long.
 const CANCELLED_SILENCE_MS = 2000;
 const REPLACEMENT_GAP_MS = 1000;
+const UNHEALTHY_REDIAL_MS = 30_000;
 
 /** Joins an instance to the network: its connection, and a second while it is being replaced. */
 export class Link implements ConnectionListener, SubchannelOwner {
@@ -28,6 +31,9 @@ export class Link implements ConnectionListener, SubchannelOwner {
   private replacement: Connection | undefined = undefined;
   private silence = { heard: -1, since: 0, calls: 0 };
   private replacedAt = -Infinity;
+  private redial: Timer | undefined = undefined;
+  private readonly reserved: Lease[] = [];
+  private expiry: NodeJS.Immediate | undefined = undefined;
 
   constructor(
     private readonly instance: FleetInstance,
@@ -50,6 +56,7 @@ export class Link implements ConnectionListener, SubchannelOwner {
   }
 
   close(): void {
+    this.redial?.cancel();
     this.connection.close();
     this.replacement?.close();
   }
@@ -61,6 +68,12 @@ export class Link implements ConnectionListener, SubchannelOwner {
       this.use(connection);
     }
     const { state, error } = connection;
+    this.redial?.cancel();
+    // An unhealthy instance gets no calls, so nothing else would show that its connection is dead.
+    if (state === 'unhealthy') {
+      const { clock } = this.context.fleet.environment;
+      this.redial = clock.after(UNHEALTHY_REDIAL_MS, () => this.replace()).unref();
+    }
     this.context.fleet.setLink(this.instance, state, error);
     if (state === 'down' || state === 'connecting') this.context.disconnected();
   }
@@ -74,9 +87,20 @@ export class Link implements ConnectionListener, SubchannelOwner {
     return this.context.fleet.environment.clock.now();
   }
 
+  /** Counts a plain channel's pick until its stream opens, which a whole burst of picks precedes. */
+  reserve(): void {
+    this.reserved.push(new Lease(this.instance, undefined, this.now(), SLOWEST_UNARY_PACE));
+    // grpc-js says nothing of a pick that it does not use.
+    this.expiry ??= setImmediate(() => {
+      this.expiry = undefined;
+      for (const lease of this.reserved.splice(0)) lease.settle('unsent');
+    });
+  }
+
   opened(path: string, counted: boolean): Lease | undefined {
     this.instance.counts.calls++;
     if (counted) return undefined;
+    this.reserved.shift()?.settle('unsent');
     return new Lease(this.instance, this.context.fleet.baseline.method(path), this.now());
   }
 

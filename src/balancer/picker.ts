@@ -3,9 +3,10 @@ import type { Timer } from '../support/clock';
 import { PickResultType } from '../support/grpc-internals';
 import type { PickArgs, Picker, PickResult } from '../support/grpc-internals';
 import { metadataFault } from '../support/headers';
-import { SLOWEST_PACE } from './baseline';
+import { SLOWEST_UNARY_PACE } from './baseline';
 import type { Fleet } from './fleet';
 import type { FleetInstance } from './instance';
+import type { Link } from './link';
 import type { Selection } from './selector';
 import { ticketOf } from './ticket';
 
@@ -14,7 +15,7 @@ export interface PickerOwner {
   readonly holding: boolean;
   /** Why no instance can be reached. Undefined while one may yet connect. */
   readonly outage: string | undefined;
-  resultFor(instance: FleetInstance): PickResult;
+  linkTo(instance: FleetInstance): Link;
   /** Has grpc-js pick again for every queued call. */
   repick(): void;
 }
@@ -22,6 +23,8 @@ export interface PickerOwner {
 const NO_SUBCHANNEL = { subchannel: null, onCallStarted: null, onCallEnded: null };
 const QUEUE: PickResult = { ...NO_SUBCHANNEL, pickResultType: PickResultType.QUEUE, status: null };
 const PATIENCE_STEP_MS = 25;
+/** Of `connectTimeout`. A call must move on from a mute instance before its own wait runs out. */
+const AFFINITY_WAIT = 0.8;
 
 export function refusal(code: status, details: string, final = false): PickResult {
   return {
@@ -36,7 +39,7 @@ export function refusal(code: status, details: string, final = false): PickResul
 class PlainSelection implements Selection {
   readonly pinned = undefined;
   readonly tried = [];
-  readonly pace = SLOWEST_PACE;
+  readonly pace = SLOWEST_UNARY_PACE;
 
   constructor(readonly metadata: Metadata) {}
 
@@ -51,6 +54,7 @@ export class RibbonPicker implements Picker {
   hasQueued = false;
   private readonly waitingSince = new WeakMap<object, number>();
   private patienceTimer: Timer | undefined = undefined;
+  private repickAt = Infinity;
 
   constructor(
     private readonly fleet: Fleet,
@@ -62,18 +66,19 @@ export class RibbonPicker implements Picker {
     const fault = ticket ? ticket.fault : metadataFault(metadata);
     if (fault) return refusal(status.INTERNAL, fault, true);
 
-    const instance = this.owner.holding
-      ? undefined
-      : this.fleet.selector.select(ticket ?? new PlainSelection(metadata));
+    // grpc-js makes `extraPickInfo` once per call, so it identifies the call across picks.
+    const instance = this.select(ticket ?? new PlainSelection(metadata), extraPickInfo);
     if (instance?.reachable) {
-      ticket?.picked(instance);
-      return this.owner.resultFor(instance);
+      const link = this.owner.linkTo(instance);
+      if (ticket) ticket.picked(instance);
+      else link.reserve();
+      return link.pickResult;
     }
     this.hasQueued = true;
     ticket?.queued();
+    this.waitedSince(extraPickInfo);
     const { outage } = this.owner;
-    // grpc-js makes `extraPickInfo` once per call, so it identifies the call across picks.
-    return outage === undefined || this.isPatient(extraPickInfo)
+    return outage === undefined || this.isPatient(extraPickInfo, this.fleet.selector.rule.patience)
       ? QUEUE
       : refusal(status.UNAVAILABLE, outage);
   }
@@ -82,18 +87,33 @@ export class RibbonPicker implements Picker {
     this.patienceTimer?.cancel();
   }
 
-  private isPatient(call: object): boolean {
-    const { patience } = this.fleet.selector.rule;
-    if (!patience) return false;
-    const { clock } = this.fleet.environment;
-    const since = this.waitingSince.get(call) ?? clock.now();
+  private select(selection: Selection, call: object): FleetInstance | undefined {
+    if (this.owner.holding) return undefined;
+    const { selector, settings } = this.fleet;
+    const instance = selector.select(selection);
+    if (instance?.state !== 'connecting') return instance;
+    const waits = this.isPatient(call, AFFINITY_WAIT * settings.connectTimeout);
+    return waits ? instance : selector.select(selection, false);
+  }
+
+  private waitedSince(call: object): number {
+    const since = this.waitingSince.get(call) ?? this.fleet.environment.clock.now();
     this.waitingSince.set(call, since);
-    const left = since + patience - clock.now();
-    if (left <= 0) return false;
-    // Queued calls are picked oldest first, so the first to ask has the least time left.
-    this.patienceTimer ??= clock
-      .after(Math.max(left, PATIENCE_STEP_MS), () => {
-        this.patienceTimer = undefined;
+    return since;
+  }
+
+  private isPatient(call: object, patience = 0): boolean {
+    const { clock } = this.fleet.environment;
+    const now = clock.now();
+    const until = this.waitedSince(call) + patience;
+    if (until <= now) return false;
+    const repickAt = Math.max(until, now + PATIENCE_STEP_MS);
+    if (repickAt >= this.repickAt) return true;
+    this.repickAt = repickAt;
+    this.patienceTimer?.cancel();
+    this.patienceTimer = clock
+      .after(repickAt - now, () => {
+        this.repickAt = Infinity;
         this.owner.repick();
       })
       .unref();

@@ -12,13 +12,14 @@ import type {
   StatusOr,
   TypedLoadBalancingConfig,
 } from '../support/grpc-internals';
+import { reportEvent } from '../support/reporter';
 import type { Server } from '../support/server';
 import { Balancer } from './balancer';
 import { hubOf, RIBBON, SERVERS_OPTION } from './hub';
 import { refusal } from './picker';
 
 /** Stands in for the target of a plain channel, which grpc-js does not tell a balancer. */
-export const UNKNOWN_TARGET = 'this channel';
+const UNKNOWN_TARGET = 'this channel';
 
 /** Accepts anything: if it threw, grpc-js would silently use pick_first. The hub validates. */
 export class RibbonPolicyConfig implements TypedLoadBalancingConfig {
@@ -39,6 +40,7 @@ export class RibbonPolicyConfig implements TypedLoadBalancingConfig {
 
 export class RibbonPolicy implements LoadBalancer {
   private balancer: Balancer | undefined = undefined;
+  private warned = false;
 
   constructor(private readonly helper: ChannelControlHelper) {}
 
@@ -54,7 +56,11 @@ export class RibbonPolicy implements LoadBalancer {
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
       // Behind a stock resolver on a plain channel, this is the first sight of the config.
-      const pick = () => refusal(status.UNAVAILABLE, `Bad service config: ${error.message}`, true);
+      const message = `Bad service config: ${error.message}`;
+      // A timeout that grpc-js has misread ends each call before the picker can say why.
+      if (!this.warned) reportEvent(UNKNOWN_TARGET, { type: 'warning', message }, undefined);
+      this.warned = true;
+      const pick = () => refusal(status.UNAVAILABLE, message, true);
       this.helper.updateState(connectivityState.TRANSIENT_FAILURE, { pick }, error.message);
       return true;
     }
@@ -89,7 +95,10 @@ function mergeFamilies(endpoints: readonly Endpoint[]): readonly Endpoint[] {
   const hosts = lone.map(({ host }) => host);
   const port = lone[0]?.port ?? 0;
   const isOneName = lone.length === endpoints.length && lone.every((one) => one.port === port);
-  if (!isOneName || !hosts.some(isIPv4) || !hosts.some(isIPv6)) return endpoints;
+  if (!isOneName) return endpoints;
+  // DNS servers shuffle their answers, and IpHashRule goes by the order.
+  if (!hosts.some(isIPv4) || !hosts.some(isIPv6))
+    return hosts.sort().map((host) => ({ addresses: [{ host, port }] }));
   const { counted, alternates } = splitFamilies(hosts);
   return counted.map((ip) => ({ addresses: [ip, ...alternates].map((host) => ({ host, port })) }));
 }

@@ -26,10 +26,9 @@ export class RibbonResolver implements Resolver {
   ) {
     this.serviceName = RibbonResolver.getDefaultAuthority(target);
     this.hub = hubOf(`${RIBBON}:///${this.serviceName}`, options, options);
-    const { config } = this.hub;
+    const { config, loadBalancingConfig } = this.hub;
     // Under the interceptors grpc-js gets no method config: it would retry as well.
     const methods = HUB_OPTION in options ? { methodConfig: [] } : plainChannelConfig(config);
-    const loadBalancingConfig = [config.stockPolicy ?? { [RIBBON]: {} }];
     this.serviceConfig = { ...methods, loadBalancingConfig } as ServiceConfig;
   }
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Channel } from '@grpc/grpc-js';
 import type { ChannelCredentials, ChannelOptions } from '@grpc/grpc-js';
 import { RECONNECT_OPTIONS } from '../balancer/connection';
-import { Hub, HUB_OPTION, isRibbonTarget, RIBBON } from '../balancer/hub';
+import { Hub, HUB_OPTION, isRibbonTarget } from '../balancer/hub';
 import type { Config, ServiceConfig } from '../config';
 import { ConfigError } from '../support/config-error';
 import type { ChannelRibbonOptions } from './options';
@@ -48,7 +48,7 @@ export function createChannel(
 }
 
 function innerOptions(hub: Hub, given: ChannelOptions): ChannelOptions {
-  const { stockPolicy, balancer } = hub.config;
+  const { balancer } = hub.config;
   return {
     // A proxy from the environment would replace our resolver with a DNS lookup of the proxy.
     ...(isRibbonTarget(hub.target) ? { 'grpc.enable_http_proxy': 0 } : {}),
@@ -61,9 +61,7 @@ function innerOptions(hub: Hub, given: ChannelOptions): ChannelOptions {
     'grpc.use_local_subchannel_pool': 1,
     ...given,
     // grpc-js gets the policy alone: it misreads timeouts, and would retry beside us.
-    'grpc.service_config': JSON.stringify({
-      loadBalancingConfig: [stockPolicy ?? { [RIBBON]: {} }],
-    }),
+    'grpc.service_config': JSON.stringify({ loadBalancingConfig: hub.loadBalancingConfig }),
     'grpc.service_config_disable_resolution': 1,
     [HUB_OPTION]: hub,
   };

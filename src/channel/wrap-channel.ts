@@ -21,7 +21,7 @@ export function wrapChannel(
 ): RibbonChannel {
   register();
   const methods = methodsOfServices(options?.services);
-  refuseSecondEngine(channel);
+  checkWrappable(channel);
   const hub = findHub(channel);
   const original = hub?.config;
   const reconfigure = (input: unknown): Config => {
@@ -56,16 +56,28 @@ function needsNewChannel(path: string, fault: string): ConfigError {
   return new ConfigError(path, `the wrapped channel ${fault}; remove this, or use createChannel`);
 }
 
-/** Retries on two levels would multiply, and the inner ones know nothing of idempotency. */
-function refuseSecondEngine(channel: Channel): void {
+function checkWrappable(channel: Channel): void {
   if (channel instanceof RibbonChannel) {
     throw new ConfigError('', 'The channel is already a RibbonChannel; call its updateConfig');
   }
-  const entries = setUpOf(channel).serviceConfig?.methodConfig ?? [];
-  if (entries.some((entry) => entry.retryPolicy ?? entry.hedgingPolicy)) {
-    const problem = "has a retryPolicy or hedgingPolicy; move it into wrapChannel's config";
-    throw new ConfigError("the wrapped channel's grpc.service_config", problem);
+  const problem = innerConfigProblem(channel);
+  if (problem) throw new ConfigError("the wrapped channel's grpc.service_config", problem);
+}
+
+function innerConfigProblem(channel: Channel): string | undefined {
+  const { methodConfig = [], loadBalancingPolicy } = setUpOf(channel).serviceConfig ?? {};
+  // Retries on two levels would multiply, and the inner ones know nothing of idempotency.
+  if (methodConfig.some((entry) => entry.retryPolicy ?? entry.hedgingPolicy)) {
+    return "has a retryPolicy or hedgingPolicy; move it into wrapChannel's config";
   }
+  // Our resolver hands grpc-js a config that it reads rightly.
+  if (isRibbonTarget(channel.getTarget())) return undefined;
+  if (methodConfig.some(({ timeout }) => timeout && timeout.nanos % 1e6 !== 0)) {
+    return "has a timeout whose fraction grpc-js reads as nanoseconds; move it into wrapChannel's config";
+  }
+  return loadBalancingPolicy === RIBBON
+    ? 'has a loadBalancingPolicy, which grpc-js ignores; use loadBalancingConfig'
+    : undefined;
 }
 
 function findHub(channel: Channel): Hub | undefined {

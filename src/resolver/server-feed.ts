@@ -28,6 +28,8 @@ export class ServerFeed {
   private readonly follower: Follower<unknown>;
   private readonly hostNames: HostNames;
   private readonly label: string;
+  /** Each client gets a registry's list in another order, and IpHashRule goes by the order. */
+  private readonly sorts: boolean;
   private published: readonly Server[] | undefined;
   private problems: ReadonlySet<string> = new Set();
 
@@ -40,6 +42,7 @@ export class ServerFeed {
     const [kind, { discover, lookup = systemLookup() }] = chooseSource(request, environment);
     const interval = settings.serverListRefreshInterval;
     this.label = `${kind} for ${serviceName}`;
+    this.sorts = settings.discovery !== undefined && settings.discovery.type !== 'file';
     this.hostNames = new HostNames(lookup, interval, environment, {
       servers: (list) => this.publish(list),
       failed: (reason) => this.fail(reason),
@@ -81,7 +84,9 @@ export class ServerFeed {
   private publish(list: readonly Server[]): void {
     if (this.published && areSameServers(this.published, list)) return;
     this.published = list;
-    this.listener.servers(list);
+    this.listener.servers(
+      this.sorts ? list.toSorted((a, b) => (a.address < b.address ? -1 : 1)) : list,
+    );
   }
 
   private fail(reason: string): void {

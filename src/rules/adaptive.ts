@@ -24,6 +24,11 @@ export interface MeasuredCall extends RuleCall {
 interface Turn {
   /** Virtual time of its next turn. Each pick adds one over its weight. */
   due: number;
+  /**
+   * A random time within that turn, which orders equals. A fixed order would tie the methods of a
+   * repeating sequence to their own instances, and move clients that start together in step.
+   */
+  place: number;
   lastPick: number;
   lastPickAt: number;
 }
@@ -76,8 +81,8 @@ export class AdaptiveRule implements Rule {
     this.turns = instances.map(
       (instance) =>
         known.get(instance) ?? {
-          // A random place in the round keeps clients that start together from moving together.
-          due: this.virtualTime + this.context.random() / this.relativeWeight(instance),
+          due: this.virtualTime,
+          place: this.virtualTime + this.context.random() / this.relativeWeight(instance),
           lastPick: this.picks,
           lastPickAt: now,
         },
@@ -89,14 +94,14 @@ export class AdaptiveRule implements Rule {
     const considered = candidates.length > SCAN_LIMIT ? this.sample(candidates) : candidates;
     let best = considered[0]!;
     let bestCost = Infinity;
-    let bestDue = Infinity;
+    let bestPlace = Infinity;
     for (const instance of considered) {
       const turn = this.turns[instance.position]!;
       const cost = this.cost(instance, turn, considered, call, now);
-      if (cost < bestCost || (cost === bestCost && turn.due < bestDue)) {
+      if (cost < bestCost || (cost === bestCost && turn.place < bestPlace)) {
         best = instance;
         bestCost = cost;
-        bestDue = turn.due;
+        bestPlace = turn.place;
       }
     }
     this.takeTurn(best, now);
@@ -183,6 +188,7 @@ export class AdaptiveRule implements Rule {
     const stride = 1 / this.relativeWeight(instance);
     this.virtualTime = Math.max(this.virtualTime, turn.due);
     turn.due = Math.max(turn.due, this.virtualTime - CATCH_UP) + stride;
+    turn.place = turn.due + stride * this.context.random();
     turn.lastPick = ++this.picks;
     turn.lastPickAt = now;
   }

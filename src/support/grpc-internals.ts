@@ -47,14 +47,17 @@ export function privateOption(name: string): string {
 
 /** Logs under `GRPC_TRACE=ribbon`. */
 export function trace(text: string): void {
-  experimental.trace(logVerbosity.DEBUG, 'ribbon', text);
+  // grpc-js drops debug lines unless it is asked for them too.
+  const debugging = process.env.GRPC_VERBOSITY?.toUpperCase() === 'DEBUG';
+  experimental.trace(debugging ? logVerbosity.DEBUG : logVerbosity.ERROR, 'ribbon', text);
 }
 
 interface SetUp {
   options?: ChannelOptions;
   serviceConfig?: {
     loadBalancingConfig: Record<string, object>[];
-    methodConfig: { retryPolicy?: object; hedgingPolicy?: object }[];
+    loadBalancingPolicy?: string;
+    methodConfig: { retryPolicy?: object; hedgingPolicy?: object; timeout?: { nanos: number } }[];
   };
 }
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { promisify } from 'node:util';
 import { status } from '@grpc/grpc-js';
 import { configOf, connect, createClient } from '../support/client';
-import { answers, inOrder } from '../support/driving';
+import { answers, inOrder, startProxy } from '../support/driving';
 import { failure, unary } from '../support/echo';
 import { healthService } from '../support/health';
 import { hang, startServers } from '../support/servers';
@@ -97,6 +97,18 @@ describe('health checks', () => {
     await promisify(servers[0].server.tryShutdown.bind(servers[0].server))();
     await servers[0].start();
     await until(() => health.watches.length === 2 && states()[0] === 'ready');
+  });
+
+  it('finds an unhealthy instance again after its connection went silent', async () => {
+    const health = healthService();
+    const { servers } = await startServers(1, health);
+    const proxy = await startProxy(servers[0].port);
+    health.set('A', 'NOT_SERVING');
+    const { clock, states } = await connect(checked([proxy.address]), inOrder);
+    proxy.silence();
+    health.set('A', 'SERVING');
+    clock.advance(30_000);
+    await until(() => states()[0] === 'ready' && proxy.open === 1);
   });
 
   it('follows updateConfig', async () => {

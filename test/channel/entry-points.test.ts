@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import * as grpc from '@grpc/grpc-js';
 import { ConfigError, createChannel, register, RibbonChannel, wrapChannel } from '../../src';
 import { afterTest } from '../support/cleanup';
@@ -7,6 +8,7 @@ import { answers, runNextWait, tally } from '../support/driving';
 import { Echo, failure, unary } from '../support/echo';
 import { ManualClock } from '../support/manual-clock';
 import { hang, startServers, unavailable } from '../support/servers';
+import { collect } from '../support/streams';
 import { until } from '../support/until';
 
 const services = [Echo.service];
@@ -98,6 +100,17 @@ describe('wrapChannel', () => {
     assert.throws(() => wrapChannel(hedged, {}, { services }), /hedgingPolicy/);
   });
 
+  it('refuses a channel whose own config grpc-js has misread', () => {
+    for (const [config, problem] of [
+      [{ methodConfig: [{ name: [{}], timeout: '0.5s' }] }, /nanoseconds/],
+      [{ loadBalancingPolicy: 'ribbon' }, /use loadBalancingConfig/],
+    ] as const) {
+      const channel = plainChannel('127.0.0.1:1', config);
+      afterTest(() => channel.close());
+      assert.throws(() => wrapChannel(channel, {}, { services }), problem);
+    }
+  });
+
   for (const scheme of ['ribbon', 'ipv4']) {
     it(`chooses instances over our own balancer behind ${scheme}:`, async () => {
       const { addresses, behave, route } = await startServers(3);
@@ -141,6 +154,42 @@ describe('register()', () => {
     for (const arrival of servers[0].arrivals) arrival.echo();
     await until(async () => (await answers(client, 1)) === '!');
     assert.deepEqual(tally(await answers(client, 12)), { '!': 2, B: 10 });
+  });
+
+  for (const rule of ['AdaptiveRule', 'LeastConnectionsRule']) {
+    it(`counts a burst from its picks under ${rule}`, async () => {
+      const { addresses, behave, arrivals, route } = await startServers(3);
+      const client = clientOn(
+        plainChannel('ribbon:///echo', balanced({ rule, listOfServers: addresses })),
+      );
+      await until(async () => (await answers(client, 1), new Set(route()).size === 3));
+      const before = arrivals.length;
+      behave(hang);
+      for (const count of [1, 2, 60]) {
+        for (let made = arrivals.length - before; made < count; made++) client.Read({}, () => {});
+        await until(() => arrivals.length === before + count);
+      }
+      const counts = Object.values(tally(route().slice(before)));
+      assert.ok(Math.min(...counts) >= 10 && counts.length === 3, counts.join());
+    });
+  }
+
+  it('is not turned away from an instance by an open stream', async () => {
+    const { addresses, behave, arrivals } = await startServers(2);
+    const client = clientOn(plainChannel('ribbon:///echo', balanced({ listOfServers: addresses })));
+    behave((arrival) => arrival.method === 'Read' && arrival.echo());
+    collect(client.Watch({}));
+    await until(() => arrivals.length);
+    await until(async () => (await answers(client, 1)) === arrivals[0].server.name, 3000);
+  });
+
+  it('warns of a timeout that grpc-js misreads behind its own resolver', async () => {
+    const methodConfig = [{ name: [{}], timeout: '0.5s' }];
+    const warned = once(process, 'warning');
+    const channel = plainChannel('ipv4:127.0.0.1:1', balanced({}, { methodConfig }));
+    afterTest(() => channel.close());
+    channel.getConnectivityState(true);
+    assert.match((await warned)[0].message, /fraction of a second/);
   });
 
   it('hands grpc-js a timeout that it reads right', async () => {

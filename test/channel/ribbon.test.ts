@@ -42,6 +42,23 @@ describe('ribbon()', () => {
     );
   });
 
+  it("sorts a stock resolver's addresses when they could be one name's", async () => {
+    const [{ server, port, address }] = (await startServers(1)).servers;
+    const sorted = [address, `127.0.0.2:${port}`];
+    // Some systems have only one loopback address. The order must hold there too.
+    await new Promise((bound) =>
+      server.bindAsync(sorted[1], grpc.ServerCredentials.createInsecure(), bound),
+    );
+    const { channel, states } = createClient(undefined, {
+      target: `ipv4:${sorted.toReversed().join()}`,
+    });
+    await until(() => states().length === 2);
+    assert.deepEqual(
+      channel.snapshot().instances.map(({ address }) => address),
+      sorted,
+    );
+  });
+
   it('balances behind ipv4: and dns: targets', async () => {
     const { addresses, servers } = await startServers(2);
     const both = createClient(undefined, { target: `ipv4:${addresses.join()}` });

@@ -33,6 +33,14 @@ describe('the Consul source', () => {
     ]);
   });
 
+  it('gives every client the same order', async () => {
+    const listed = ['10.0.0.2', '10.0.0.3', '10.0.0.1'].map((ip) => consulInstance(ip));
+    const { url } = await startRegistry(({ reply }) => reply(listed, { 'x-consul-index': 5 }));
+    const { addresses } = startFeed({ discovery: { type: 'consul', url } });
+    await until(addresses);
+    assert.deepEqual(addresses(), ['10.0.0.1:7001', '10.0.0.2:7001', '10.0.0.3:7001']);
+  });
+
   it('fails, and lists nothing, when ACLs hide every instance', async () => {
     const headers = { 'x-consul-index': 5, 'x-consul-results-filtered-by-acls': 'true' };
     const registry = await startRegistry(({ reply }) => reply([], headers));

@@ -109,6 +109,19 @@ describe('AdaptiveRule, simulated', () => {
     assert.ok(slow < mean(others) / 10, `${slow} against ${mean(others)}`);
   });
 
+  it('spreads each method of a repeating sequence', () => {
+    const world = new Simulation(roomy(4), STANDARD);
+    const writes = [0, 0, 0, 0];
+    for (let turn = 0; turn < 2000; turn++) {
+      for (const method of ['Read', 'Write']) {
+        const arrivals = world.arrivalsDuring(() => world.call(() => {}, method));
+        if (method === 'Write') writes[arrivals.indexOf(1)]++;
+        world.clock.advance(500);
+      }
+    }
+    assertShares(writes);
+  });
+
   it('stays even when the whole fleet slows down', () => {
     const world = new Simulation(roomy(8), STANDARD);
     world.offer(800, 2000);

@@ -43,6 +43,7 @@ async function gateTo(server: TestServer) {
     socket.on('error', () => {});
     await opened;
     const upstream = dial(server.port, '127.0.0.1').on('error', () => {});
+    socket.on('close', () => upstream.destroy());
     socket.pipe(upstream).pipe(socket);
   });
   await once(gate.listen(0, '127.0.0.1'), 'listening');
@@ -128,6 +129,16 @@ describe('ConsistentHashRule through real servers', () => {
       assert.equal((await waiting).server, 'B');
     });
 
+    it('moves on before its own connectTimeout, if it began with the dial', async () => {
+      const { servers } = await startServers(1);
+      const listOfServers = [servers[0].address, (await gateTo(servers[0])).address];
+      const { client, clock, states } = createClient(configOf({ rule: byUser, listOfServers }));
+      const waiting = readAs(client)(userOn('B', listOfServers));
+      await until(() => states()[0] === 'ready');
+      clock.advance(1900);
+      assert.equal((await waiting).server, 'A');
+    });
+
     it('moves on when the dial times out', async () => {
       const { waiting, clock } = await waitingCall();
       clock.advance(1500);
@@ -145,6 +156,31 @@ describe('ConsistentHashRule through real servers', () => {
     assert.equal(Math.max(...activeCalls()), 10);
     for (const arrival of arrivals) arrival.echo();
     await calls;
+  });
+});
+
+describe('a first call, while only another zone has connected', () => {
+  async function firstCall() {
+    const { servers } = await startServers(2);
+    const gate = await gateTo(servers[1]);
+    const listOfServers = [servers[0].address, { address: gate.address, zone: 'here' }];
+    const { client, clock, states } = createClient(configOf({ zone: 'here', listOfServers }));
+    const call = unary(client, 'Read');
+    await until(() => states()[0] === 'ready');
+    return { call, clock, gate };
+  }
+
+  it('waits for its own zone', async () => {
+    const { call, clock, gate } = await firstCall();
+    clock.advance(499);
+    gate.open();
+    assert.equal((await call).server, 'B');
+  });
+
+  it('does not wait long', async () => {
+    const { call, clock } = await firstCall();
+    clock.advance(500);
+    assert.equal((await call).server, 'A');
   });
 });
 

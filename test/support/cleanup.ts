@@ -9,4 +9,12 @@ export const mochaHooks = {
   async afterEach() {
     while (cleanups.length > 0) await cleanups.pop()!();
   },
+
+  /** A leak must fail the run and name itself, where mocha would wait for ever. */
+  afterAll() {
+    setTimeout(() => {
+      console.error(`The tests left these open: ${process.getActiveResourcesInfo().join(', ')}`);
+      process.exit(1);
+    }, 20_000).unref();
+  },
 };

@@ -27,7 +27,7 @@ async function logUnder(env: object, [a, b]: string[]): Promise<string[]> {
 describe('the log', () => {
   it('has the rule and the instances whenever they change, under GRPC_TRACE=ribbon', async () => {
     const { addresses } = await startServers(2);
-    assert.deepEqual(await logUnder({ GRPC_TRACE: 'ribbon', GRPC_VERBOSITY: 'DEBUG' }, addresses), [
+    assert.deepEqual(await logUnder({ GRPC_TRACE: 'ribbon' }, addresses), [
       `RandomRule over 1 instances: ${addresses[0]}`,
       `RandomRule over 2 instances: ${addresses.join(', ')}`,
       `RoundRobinRule over 2 instances: ${addresses.join(', ')}`,
