@@ -12,7 +12,7 @@ interface NodeRedisClient {
 export type RedisClient = IoRedisClient | NodeRedisClient;
 
 export function isRedisClient(value: unknown): value is RedisClient {
-  return typeof Object(value).eval === 'function';
+  return typeof (value as Partial<RedisClient> | null | undefined)?.eval === 'function';
 }
 
 /** Sends the script's text each time, so a restart or a new cluster node costs no second trip. */
