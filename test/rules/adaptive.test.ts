@@ -109,6 +109,18 @@ describe('AdaptiveRule, simulated', () => {
     assert.ok(slow < mean(others) / 10, `${slow} against ${mean(others)}`);
   });
 
+  it('probes a slow instance with under 1% of the calls of a quiet client', () => {
+    const world = new Simulation(roomy(4), STANDARD);
+    world.offer(15, 5000);
+    world.servers[0].setFault({ slowdown: 10 });
+    world.offer(15, 30_000);
+    const [slow] = world.arrivalsDuring(() => world.offer(15, 120_000));
+    assert.ok(slow < 18, `${slow} of about 1,800`);
+    world.servers[0].setFault({});
+    world.offer(15, 15_000);
+    assertShares(world.arrivalsDuring(() => world.offer(15, 10_000)));
+  });
+
   it('spreads each method of a repeating sequence', () => {
     const world = new Simulation(roomy(4), STANDARD);
     const writes = [0, 0, 0, 0];
