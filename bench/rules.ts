@@ -50,7 +50,7 @@ function measure(rule: object, size: number) {
     }, 2),
     update: time((index) => {
       fleet.setServers(lists[(index + 1) % 2]);
-      fleet.setLink(fleet.instances.at(index % 2 === 0 ? -1 : 0), 'ready');
+      fleet.setLink(fleet.instances.at(index % 2 === 0 ? -1 : 0)!, 'ready');
       pick(index);
     }, 2),
   };

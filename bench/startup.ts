@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout } from 'node:timers/promises';
 import * as grpc from '@grpc/grpc-js';
-import { ribbon } from '../src';
+import { ribbon } from 'grpc-ribbon';
 import { insecure } from '../test/support/client';
 import { Echo, unary } from '../test/support/echo';
 import { Child } from './support/child';
@@ -16,7 +16,7 @@ function coldStart(addresses: string[], ours: boolean): number[] {
   const script = `
     const times = [performance.now()];
     const grpc = require(${path('@grpc/grpc-js')});
-    const ribbon = ${ours} && require(${path('../src')}).ribbon;
+    const ribbon = ${ours} && require(${path('grpc-ribbon')}).ribbon;
     const imported = performance.now() - times[0];
     const { Echo } = require(${path('../test/support/echo')});
     const began = performance.now();

@@ -1,8 +1,7 @@
-// Writes the JSON Schema of the service config, from the compiled schema that validates it.
-import { writeFileSync } from 'node:fs';
+// Prints the JSON Schema of the service config, from the schema that validates it.
 import { toJsonSchema } from '@valibot/to-json-schema';
-import { serviceConfigSchema } from '../dist/config/schema.js';
-import { RULE_NAMES } from '../dist/rules/index.js';
+import { serviceConfigSchema } from '../src/config/schema.ts';
+import { RULE_NAMES } from '../src/rules/index.ts';
 
 const schema = toJsonSchema(serviceConfigSchema([]), {
   typeMode: 'input',
@@ -14,7 +13,4 @@ const schema = toJsonSchema(serviceConfigSchema([]), {
     return { anyOf: [jsonSchema, { type: 'string', pattern }] };
   },
 });
-writeFileSync(
-  new URL('../dist/schema.json', import.meta.url),
-  `${JSON.stringify({ title: 'grpc-ribbon service config', ...schema }, null, 2)}\n`,
-);
+console.log(JSON.stringify({ title: 'grpc-ribbon service config', ...schema }, null, 2));

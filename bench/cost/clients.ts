@@ -1,5 +1,5 @@
 import * as grpc from '@grpc/grpc-js';
-import { createChannel, register, ribbon } from '../../src';
+import { createChannel, register, ribbon } from 'grpc-ribbon';
 import { Echo } from '../../test/support/echo';
 import type { Setup } from './client-process';
 

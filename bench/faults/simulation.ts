@@ -104,7 +104,8 @@ export class Simulation {
   loop(callers: number, duration: number, method?: () => [string, number]): number[] {
     const end = this.clock.now() + duration;
     const next = (): void => {
-      if (this.clock.now() < end) this.call(next, ...(method?.() ?? []));
+      const [name, meanTime] = method?.() ?? [];
+      if (this.clock.now() < end) this.call(next, name, meanTime);
     };
     return this.arrivalsDuring(() => {
       for (let caller = 0; caller < callers; caller++) next();
