@@ -33,14 +33,16 @@ function coldStart(addresses: string[], ours: boolean): number[] {
 
 /** The same resolver feeds both balancers. Timed: from its answer until the loop is free again. */
 async function listChange(addresses: string[], ours: boolean): Promise<number> {
-  let answer!: (list: string[]) => void;
+  let answer!: (list: string[]) => number;
   class Scripted {
     constructor(_: unknown, listener: grpc.experimental.ResolverListener) {
       answer = (list) => {
         const endpoints = list.map((address) => ({
           addresses: [{ host: '127.0.0.1', port: Number(address.split(':')[1]) }],
         }));
+        const began = performance.now();
         listener(grpc.experimental.statusOrFromValue(endpoints), {}, null, '');
+        return began;
       };
     }
     updateResolution() {}
@@ -60,8 +62,7 @@ async function listChange(addresses: string[], ours: boolean): Promise<number> {
   const times: number[] = [];
   for (let round = 1; round <= 2 * ROUNDS; round++) {
     const list = addresses.slice(round, round + 1000);
-    const began = performance.now();
-    answer(list);
+    const began = answer(list);
     await new Promise((resolve) => process.nextTick(resolve));
     times.push(performance.now() - began);
     await unary(client, 'Read');

@@ -46,6 +46,7 @@ export class Link implements ConnectionListener, SubchannelOwner {
   followServer(): void {
     const { sockets } = this.instance.server;
     const connection = this.replacement ?? this.connection;
+    if (connection.sockets === sockets) return;
     connection.sockets = sockets;
     if (!sockets.some((socket) => sameSocket(socket, connection.address))) this.replace();
   }

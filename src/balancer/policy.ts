@@ -89,13 +89,14 @@ export class RibbonPolicy implements LoadBalancer {
 
 /** grpc-js's DNS resolver lists each address of a dual-stack host as a server of its own. */
 function mergeFamilies(endpoints: readonly Endpoint[]): readonly Endpoint[] {
-  const lone = endpoints.flatMap(({ addresses: [first, ...more] }) =>
-    first && 'host' in first && more.length === 0 ? [first] : [],
-  );
-  const hosts = lone.map(({ host }) => host);
-  const port = lone[0]?.port ?? 0;
-  const isOneName = lone.length === endpoints.length && lone.every((one) => one.port === port);
-  if (!isOneName) return endpoints;
+  const hosts: string[] = [];
+  let port = 0;
+  for (const { addresses } of endpoints) {
+    const lone = addresses.length === 1 ? addresses[0] : undefined;
+    // One name's addresses come one to an endpoint, all on the same port.
+    if (!lone || 'path' in lone || lone.port !== (port ||= lone.port)) return endpoints;
+    hosts.push(lone.host);
+  }
   // DNS servers shuffle their answers, and IpHashRule goes by the order.
   if (!hosts.some(isIPv4) || !hosts.some(isIPv6))
     return hosts.sort().map((host) => ({ addresses: [{ host, port }] }));

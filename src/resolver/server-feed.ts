@@ -1,7 +1,7 @@
 /** One channel's supply of servers: a source, its answers checked, and their names resolved. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Environment } from '../support/environment';
 import type { Server } from '../support/server';
-import { formatAddress } from './address';
 import { Follower } from './follower';
 import { HostNames } from './host-names';
 import { readServerList, summarize } from './server-list';
@@ -30,6 +30,7 @@ export class ServerFeed {
   private readonly label: string;
   /** Each client gets a registry's list in another order, and IpHashRule goes by the order. */
   private readonly sorts: boolean;
+  private listed: readonly Server[] = [];
   private published: readonly Server[] | undefined;
   private problems: ReadonlySet<string> = new Set();
 
@@ -74,7 +75,8 @@ export class ServerFeed {
   }
 
   private accept(answer: unknown): void {
-    const { servers, problems } = readServerList(answer);
+    const { servers, problems } = readServerList(answer, this.listed);
+    this.listed = servers;
     const added = [...problems].filter((problem) => !this.problems.has(problem));
     this.problems = problems;
     if (added.length > 0) this.warn(`left out part of the list: ${summarize(added)}`);
@@ -115,13 +117,5 @@ function chooseSource(
 function areSameServers(before: readonly Server[], after: readonly Server[]): boolean {
   if (before.length !== after.length) return false;
   const byAddress = new Map(before.map((server) => [server.address, server]));
-  return after.every(({ address, weight, zone, priority, sockets }) => {
-    const old = byAddress.get(address);
-    return (
-      old?.weight === weight &&
-      old.zone === zone &&
-      old.priority === priority &&
-      old.sockets.map(formatAddress).join() === sockets.map(formatAddress).join()
-    );
-  });
+  return after.every((server) => isDeepStrictEqual(server, byAddress.get(server.address)));
 }

@@ -22,8 +22,11 @@ export interface ServerList {
   readonly problems: ReadonlySet<string>;
 }
 
-/** Keeps the first of equal addresses. Throws if there are entries but none can be used. */
-export function readServerList(answer: unknown): ServerList {
+/**
+ * Keeps the first of equal addresses. Throws if there are entries but none can be used. A server
+ * that is as it was `before` stays the same object, which spares every later step its work.
+ */
+export function readServerList(answer: unknown, before: readonly Server[] = []): ServerList {
   const entries: unknown = typeof answer === 'string' ? splitAddresses(answer) : answer;
   if (!Array.isArray(entries)) {
     throw new SourceError('expected a list of servers, such as ["10.0.0.1:50051"]');
@@ -33,8 +36,11 @@ export function readServerList(answer: unknown): ServerList {
   }
   const servers = new Map<string, Server>();
   const problems = new Set<string>();
+  const known = new Map<unknown, Server>();
+  for (const server of before) known.set(server.address, server);
   for (const entry of entries) {
-    const server = entry instanceof Error ? entry : valueOrError(() => readEntry(entry, problems));
+    const server =
+      entry instanceof Error ? entry : valueOrError(() => readEntry(entry, known, problems));
     if (server instanceof Error) problems.add(reasonOf(server));
     else if (!servers.has(server.address)) servers.set(server.address, server);
   }
@@ -53,7 +59,11 @@ const KEYS = ['address', 'weight', 'zone', 'priority', 'alternateAddress'] as co
 const KEYS_BY_LOWER_CASE = new Map(KEYS.map((key) => [key.toLowerCase(), key]));
 type Fields = Partial<Record<(typeof KEYS)[number], unknown>>;
 
-function readEntry(entry: unknown, problems: Set<string>): Server {
+function readEntry(
+  entry: unknown,
+  known: ReadonlyMap<unknown, Server>,
+  problems: Set<string>,
+): Server {
   const {
     address,
     weight = 1,
@@ -61,6 +71,15 @@ function readEntry(entry: unknown, problems: Set<string>): Server {
     priority = 0,
     alternateAddress = '',
   } = readFields(entry, problems);
+  const old = known.get(address);
+  if (
+    old &&
+    old.weight === weight &&
+    (old.zone ?? '') === zone &&
+    (old.priority ?? 0) === priority
+  ) {
+    if (alternateAddress === (old.sockets[1] ? formatAddress(old.sockets[1]) : '')) return old;
+  }
   if (typeof address !== 'string') {
     throw new SourceError('an entry is neither "host:port" nor an object with an "address"');
   }

@@ -55,10 +55,10 @@ const FAILURE_POWER = 60;
 const MOSTLY_ERRORS = 0.5;
 const FIRST_PROBE_ROUNDS = 2;
 const PROBE_GAP_STEP_MS = 500;
-const USUAL_PROBE_GAP_MS = 4000;
+const LONGEST_PROBE_GAP_MS = 4000;
 // A quiet client waits longer, or its probes alone would make up its slowest calls.
 const PICKS_PER_PROBE = 200;
-const LONGEST_PROBE_GAP_MS = 10_000;
+const QUIET_GAP_FACTOR = 2.5;
 
 export class AdaptiveRule implements Rule {
   private turns: Turn[] = [];
@@ -146,8 +146,8 @@ export class AdaptiveRule implements Rule {
     const picks = this.picks - turn.lastPick;
     const rounds = picks / this.turns.length;
     if (rounds <= FIRST_PROBE_ROUNDS) return false;
-    const waited = now - turn.lastPickAt;
-    if (waited > (picks < PICKS_PER_PROBE ? LONGEST_PROBE_GAP_MS : USUAL_PROBE_GAP_MS)) return true;
+    const waited = (now - turn.lastPickAt) / (picks < PICKS_PER_PROBE ? QUIET_GAP_FACTOR : 1);
+    if (waited > LONGEST_PROBE_GAP_MS) return true;
     if (stalled || load > 0) return false;
     return waited > certainty * PROBE_GAP_STEP_MS || rounds > FIRST_PROBE_ROUNDS * 2 ** certainty;
   }
