@@ -15,6 +15,8 @@ export interface HedgeOwner {
 
 // In usual latencies: an instance silent for this long is unlikely to be merely slow.
 const URGENT_STALL = 3;
+// A fleet that fails this share of its attempts has enough extra load from retries.
+const FAILING_FLEET = 0.25;
 
 /** Adds attempts to one call while its first is slow. */
 export class Hedger {
@@ -54,13 +56,20 @@ export class Hedger {
     this.timer = this.owner.transport.environment.clock.after(delay, () => this.fire());
   }
 
+  /** The standard `hedgingPolicy` has no budget, and leaves this to `retryThrottling`. */
+  private fleetIsFailing(): boolean {
+    const failureRate = this.owner.transport.fleet?.baseline.failureRate ?? 0;
+    return this.policy.maxExtraLoad !== Infinity && failureRate > FAILING_FLEET;
+  }
+
   private fire(): void {
     const { owner } = this;
     const [slow] = owner.active;
     if (!slow) return;
     const stall = slow.instance?.stall(owner.transport.environment.clock.now()) ?? 0;
     const urgent = this.refusals > 0 || stall > URGENT_STALL;
-    if (owner.mayHedge() && this.timing.spend(this.policy, urgent)) {
+    const spares = stall <= URGENT_STALL && this.fleetIsFailing();
+    if (!spares && owner.mayHedge() && this.timing.spend(this.policy, urgent)) {
       this.attempts++;
       owner.hedge();
     } else {

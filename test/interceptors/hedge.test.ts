@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { status } from '@grpc/grpc-js';
-import { inOrderFleet, runNextWait } from '../support/driving';
+import { answers, inOrderFleet, runNextWait } from '../support/driving';
 import { failure, metadataOf, unary } from '../support/echo';
 import { echo, hang, unavailable } from '../support/servers';
 import { collect } from '../support/streams';
@@ -33,6 +33,19 @@ describe('hedging', () => {
     await until(() => arrivals.length === 2 && activeCalls()[1] === 0);
     servers[0].arrivals[0].echo();
     assert.equal((await call).server, 'A');
+  });
+
+  it('adds no load to a fleet that is failing', async () => {
+    const { client, clock, behave, arrivals } = await inOrderFleet(3, { hedge: { delay: 40 } });
+    behave(unavailable);
+    await answers(client, 50, 'Write');
+    behave(hang);
+    const call = unary(client, 'Read');
+    await until(() => arrivals.length === 51);
+    clock.advance(1000);
+    arrivals[50].echo();
+    await call;
+    assert.equal(arrivals.length, 51);
   });
 
   it('hedges neither writes, nor streams, nor onto the same instance', async () => {
