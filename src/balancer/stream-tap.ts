@@ -46,9 +46,9 @@ export class StreamTap implements StreamListener {
   constructor(
     private readonly owner: TapOwner,
     private readonly dial: Dial,
-    private readonly listener: StreamListener,
-    private readonly ticket: Ticket | undefined,
-    private readonly headers: Metadata,
+    private listener: StreamListener | undefined,
+    private ticket: Ticket | undefined,
+    private headers: Metadata | undefined,
   ) {
     this.heardBefore = dial.heard;
     this.startedAt = owner.now();
@@ -57,13 +57,13 @@ export class StreamTap implements StreamListener {
   onReceiveMetadata(metadata: Metadata): void {
     this.dial.heard++;
     this.gotHeaders = true;
-    this.listener.onReceiveMetadata(metadata);
+    this.listener?.onReceiveMetadata(metadata);
   }
 
   onReceiveMessage(message: Buffer): void {
     this.dial.heard++;
     if (this.lease && ++this.messages === 2) this.lease.streaming();
-    this.listener.onReceiveMessage(message);
+    this.listener?.onReceiveMessage(message);
   }
 
   onReceiveStatus(result: StreamStatus): void {
@@ -72,7 +72,7 @@ export class StreamTap implements StreamListener {
     if (!reset || result.code === status.UNAVAILABLE) return this.finish(result);
     // This call broke the connection, and a retry would break the next, with every call on it.
     const oversized =
-      result.rstCode === constants.NGHTTP2_COMPRESSION_ERROR && oversizedKey(this.headers);
+      result.rstCode === constants.NGHTTP2_COMPRESSION_ERROR && oversizedKey(this.headers!);
     if (oversized) {
       const details = `The value of metadata key "${oversized}" is too large for the server`;
       return this.finish({ ...result, details });
@@ -102,7 +102,11 @@ export class StreamTap implements StreamListener {
       this.ticket.connectionLost = dial.over && result.code === status.UNAVAILABLE && madeUp;
     }
     dial.callEnded();
-    this.listener.onReceiveStatus(result);
+    const { listener } = this;
+    // The stream, and this tap with it, often lasts until a full garbage collection. Letting go of
+    // the call here has it die young, which wins back much of what the interceptors cost.
+    this.listener = this.ticket = this.headers = this.lease = undefined;
+    listener?.onReceiveStatus(result);
   }
 }
 

@@ -11,6 +11,7 @@ import { Transport } from '../interceptors/transport';
 import { systemClock } from '../support/clock';
 import type { RibbonEvent } from '../support/events';
 import type { GrpcCall, ParentCall } from '../support/grpc-internals';
+import { List } from '../support/list';
 import { isUnary } from '../support/method';
 import type { Method } from '../support/method';
 import { reportEvent } from '../support/reporter';
@@ -40,7 +41,8 @@ export class RibbonChannel extends Channel {
   private readonly telemetry: Telemetry;
   private readonly traffic: TrafficControl;
   private readonly reconfigure: ChannelParts['reconfigure'];
-  private readonly calls = new Set<Call>();
+  // A Set's outgrown tables would keep ended calls from dying young.
+  private readonly calls = new List<Call>();
   private readonly replayPool = { bytes: 0 };
 
   /** @internal */
@@ -129,7 +131,7 @@ export class RibbonChannel extends Channel {
     this.methods.losers.cancelAll();
     if (this.calls.size === 0) this.free();
     // Newest first, so that no call ahead in a queue hands its place to one behind it.
-    for (const call of [...this.calls].reverse()) {
+    for (const call of this.calls.newestFirst()) {
       if (!call.sender?.onTheWire) call.fail(status.UNAVAILABLE, CLOSED);
     }
     this.inner.close();
@@ -154,9 +156,9 @@ export class RibbonChannel extends Channel {
   /** A call counts from its start: a user's interceptor may answer one and never start it. */
   private readonly track: Interceptor = (next) => (call) => {
     if (this.transport.closed) return call.fail(status.UNAVAILABLE, CLOSED);
-    this.calls.add(call);
+    this.calls.push(call);
     call.onEnd(() => {
-      this.calls.delete(call);
+      this.calls.remove(call);
       if (this.transport.closed && this.calls.size === 0) this.free();
     });
     next(call);

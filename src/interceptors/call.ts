@@ -53,6 +53,9 @@ export class Call implements GrpcCall, KeyedCall {
   credentials: CallCredentials | undefined = undefined;
   /** The caller has asked for a message and not yet got it. */
   reading = false;
+  /** Its neighbours among the channel's open calls. */
+  previous: Call | undefined = undefined;
+  next: Call | undefined = undefined;
   private started = false;
   private result: StatusObject | undefined = undefined;
   private readonly endHooks: ((result: StatusObject) => void)[] = [];

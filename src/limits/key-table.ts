@@ -1,5 +1,5 @@
-import { List } from './list';
-import type { Linked } from './list';
+import { List } from '../support/list';
+import type { Linked } from '../support/list';
 
 // Keys rise through three tiers, and the lowest is forgotten first. So a flood of new keys pushes
 // out only other new keys, and never one that is in steady use or over its limit.

@@ -1,8 +1,8 @@
 import type { Clock, Timer } from '../support/clock';
 import { NEGLIGIBLE_MS } from './counter';
 import type { Counter, Route } from './counter';
-import { List } from './list';
-import type { Linked } from './list';
+import { List } from '../support/list';
+import type { Linked } from '../support/list';
 
 /**
  * Timers tick once a millisecond at best. Calls that fell due in the meantime are counted at their

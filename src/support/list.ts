@@ -26,4 +26,10 @@ export class List<Item extends Linked<Item>> {
     item.previous = item.next = undefined;
     this.size--;
   }
+
+  newestFirst(): Item[] {
+    const items: Item[] = [];
+    for (let item = this.last; item; item = item.previous) items.push(item);
+    return items;
+  }
 }
