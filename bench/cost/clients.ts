@@ -30,9 +30,10 @@ export function clientFor({ through, addresses, balancer, policy }: Setup, metho
     insecure,
     plain({ loadBalancingConfig: [{ round_robin: {} }] }),
   ] as const;
-  const nice = (channel: grpc.Channel) => ({
-    nice: require('nice-grpc').createClient(service, channel),
-  });
+  const nice = (channel: grpc.Channel) => {
+    const { createClient, Metadata } = require('nice-grpc');
+    return { nice: createClient(service, channel), Metadata };
+  };
   switch (through) {
     case 'bare':
       return new Client(...bare);
@@ -61,7 +62,8 @@ export function callUnary(
   number: number,
 ): Promise<unknown> {
   const user = `user${number & 1023}`;
-  if (client.nice) return client.nice[method](request, { metadata: { 'x-user': user } });
+  if (client.nice)
+    return client.nice[method](request, { metadata: client.Metadata({ 'x-user': user }) });
   const metadata = new grpc.Metadata();
   metadata.set('x-user', user);
   return new Promise((resolve, reject) => {

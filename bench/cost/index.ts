@@ -1,7 +1,7 @@
 /** What the package costs on a healthy fleet, as ratios to bare grpc-js in the same run. */
 import { EVERY_RULE } from '../../test/rules/simulated-fleet';
 import { Child } from '../support/child';
-import { printTable, quantile } from '../support/report';
+import { geometricMean, printTable, quantile } from '../support/report';
 import type { Setup, Work } from './client-process';
 
 type Variant = Omit<Setup, 'addresses'>;
@@ -11,6 +11,8 @@ interface Case {
   ours: Variant;
   work?: Partial<Work>;
   instances?: number;
+  /** Fresh processes this many times: two of the same code can differ by 3%. */
+  repeats?: number;
 }
 
 const USUAL: Work = { shape: 'unary', count: 1000, bytes: 100, inFlight: 16, methods: 1 };
@@ -24,9 +26,13 @@ const limited = (name: string, limit: object): Case => ({
 });
 
 const HEADLINE: Case[] = [
-  { name: 'Bare against itself (the noise)', ours: { through: 'bare' } },
-  { name: 'Unary: deadline, retries, token bucket', ours },
-  { name: 'The same, traced, against instrumentation-grpc', ours: { ...ours, tracing: 'sdk' } },
+  { name: 'Bare against itself (the noise)', ours: { through: 'bare' }, repeats: 5 },
+  { name: 'Unary: deadline, retries, token bucket', ours, repeats: 5 },
+  {
+    name: 'The same, traced, against instrumentation-grpc',
+    ours: { ...ours, tracing: 'sdk' },
+    repeats: 5,
+  },
   { name: 'Unary, 1 MB', ours, work: { bytes: MB, count: 40, inFlight: 4 } },
   ...(['download', 'upload', 'two-way'] as const).flatMap((shape) => [
     { name: `Stream, ${shape}, 100 B`, ours, work: { shape, count: 5000 } },
@@ -37,7 +43,7 @@ const HEADLINE: Case[] = [
 const SIZES: Omit<Case, 'ours'>[] = [
   { name: '16 in flight' },
   { name: '1 in flight', work: { inFlight: 1, count: 500 } },
-  { name: '10,000 in flight', work: { inFlight: 10_000, count: 10_000 } },
+  { name: '10,000 in flight', work: { inFlight: 10_000, count: 10_000 }, repeats: 3 },
   { name: '4 MB', work: { bytes: 4 * MB, count: 8, inFlight: 2 } },
   { name: '1,000 instances', instances: 1000 },
   { name: '2,000 methods', work: { methods: 2000, count: 2000 } },
@@ -79,9 +85,9 @@ function baselineOf({ through, tracing }: Variant): Variant {
 
 /** The two take turns, so that a slow spell of the machine falls on both. */
 async function compare(
-  { name, ours, work: change, instances = 3 }: Case,
+  { ours, work: change, instances = 3 }: Case,
   rounds: number,
-): Promise<string[]> {
+): Promise<number[]> {
   const work = { ...USUAL, ...change };
   const server = new Child(require.resolve('./echo-process'));
   const clients = [0, 1].map(() => new Child(require.resolve('./client-process')));
@@ -104,13 +110,7 @@ async function compare(
       pairs.map((pair) => pair[0].cpu),
       0.5,
     );
-    return [
-      name,
-      bare.toFixed(0),
-      ...(['cpu', 'rate'] as const).map((figure) =>
-        (total(1, figure) / total(0, figure)).toFixed(2),
-      ),
-    ];
+    return [bare, total(1, 'cpu') / total(0, 'cpu'), total(1, 'rate') / total(0, 'rate')];
   } finally {
     await Promise.all([server, ...clients].map((child) => child.kill()));
   }
@@ -119,7 +119,12 @@ async function compare(
 async function table(cases: Case[], rounds: number, only?: RegExp): Promise<void> {
   const rows: string[][] = [];
   for (const one of cases.filter(({ name }) => only?.test(name) ?? true)) {
-    rows.push(await compare(one, (one.work?.count ?? 0) > 5000 ? rounds / 4 : rounds));
+    const runs: number[][] = [];
+    while (runs.length < (one.repeats ?? 1))
+      runs.push(await compare(one, (one.work?.count ?? 0) > 5000 ? rounds / 4 : rounds));
+    const figure = (digits: number, column: number) =>
+      geometricMean(runs.map((run) => run[column])).toFixed(digits);
+    rows.push([one.name, ...[0, 2, 2].map(figure)]);
     console.error(rows.at(-1)!.join(', '));
   }
   printTable(['Case', 'Bare CPU, µs per call or message', 'CPU ratio', 'Throughput ratio'], rows);

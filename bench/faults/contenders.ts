@@ -1,5 +1,5 @@
 /** Each contender has one config for every scenario. */
-import { ribbon } from '../../src';
+import { ribbon } from 'grpc-ribbon';
 import { insecure } from '../../test/support/client';
 import { Echo } from '../../test/support/echo';
 import { startHaproxy, startNginx } from './proxies';
@@ -67,6 +67,17 @@ function hedgingDelay({ serviceTime, sigma }: Shape): string {
   return `${((serviceTime * Math.exp(1.88 * sigma - sigma ** 2 / 2)) / 1000).toFixed(3)}s`;
 }
 
+function hedging(loadBalancingConfig: object[]): Contender {
+  return stock((shape) => {
+    const hedgingPolicy = {
+      maxAttempts: 3,
+      hedgingDelay: hedgingDelay(shape),
+      nonFatalStatusCodes: ['UNAVAILABLE'],
+    };
+    return { loadBalancingConfig, methodConfig: [{ name: [{}], hedgingPolicy }], retryThrottling };
+  });
+}
+
 export const CONTENDERS: Record<string, Contender> = {
   round_robin: stock(() => ({ loadBalancingConfig: roundRobin })),
   'retries + outlier detection': stock(() => ({
@@ -74,20 +85,8 @@ export const CONTENDERS: Record<string, Contender> = {
     methodConfig: [{ name: [{}], retryPolicy }],
     retryThrottling,
   })),
-  'hedging + outlier detection': stock((shape) => ({
-    loadBalancingConfig: [{ outlier_detection: outlierDetection }],
-    methodConfig: [
-      {
-        name: [{}],
-        hedgingPolicy: {
-          maxAttempts: 3,
-          hedgingDelay: hedgingDelay(shape),
-          nonFatalStatusCodes: ['UNAVAILABLE'],
-        },
-      },
-    ],
-    retryThrottling,
-  })),
+  hedging: hedging(roundRobin),
+  'hedging + outlier detection': hedging([{ outlier_detection: outlierDetection }]),
   weighted_round_robin: stock(() => ({
     loadBalancingConfig: [{ weighted_round_robin: loadReports }],
     methodConfig: [{ name: [{}], retryPolicy }],

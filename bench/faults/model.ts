@@ -29,6 +29,7 @@ export function lognormal(mean: number, sigma: number, random: Random): number {
 
 export class QueueModel {
   arrivals = 0;
+  answers = 0;
   failures = 0;
   busy = 0;
   private fault: Fault = {};
@@ -54,6 +55,7 @@ export class QueueModel {
     this.arrivals++;
     if (this.fault.hang) return;
     if (this.fault.failing && this.random() < this.fault.failing) {
+      this.answers++;
       this.failures++;
       return job.done(false);
     }
@@ -83,6 +85,7 @@ export class QueueModel {
     const pause = this.pausedUntil - this.clock.now();
     if (pause > 0) return void this.clock.after(pause, () => this.finish(job));
     this.busy--;
+    this.answers++;
     job.done(true);
     this.work();
   }

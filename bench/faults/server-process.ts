@@ -16,14 +16,14 @@ let instances: { model: QueueModel; server: grpc.Server; reporter: NodeJS.Timeou
 function reportLoad(model: QueueModel, server: grpc.Server): NodeJS.Timeout {
   const recorder = new grpc.ServerMetricRecorder();
   recorder.addToServer(server);
-  let last = { arrivals: 0, failures: 0, busy: 0, ticks: 0 };
+  let last = { answers: 0, failures: 0, busy: 0, ticks: 0 };
   return setInterval(() => {
     last.busy += model.busy;
     if (++last.ticks < 10) return;
     recorder.setApplicationUtilizationMetric(Math.max(0.01, last.busy / 10 / model.workers));
-    recorder.setQpsMetric(((model.arrivals - last.arrivals) * 1000) / REPORT_MS);
+    recorder.setQpsMetric(((model.answers - last.answers) * 1000) / REPORT_MS);
     recorder.setEpsMetric(((model.failures - last.failures) * 1000) / REPORT_MS);
-    last = { arrivals: model.arrivals, failures: model.failures, busy: 0, ticks: 0 };
+    last = { answers: model.answers, failures: model.failures, busy: 0, ticks: 0 };
   }, REPORT_MS / 10);
 }
 

@@ -1,6 +1,6 @@
 import { credentials } from '@grpc/grpc-js';
 import type { StatusObject } from '@grpc/grpc-js';
-import { ribbon, ribbonChannel } from '../../src';
+import { ribbon, ribbonChannel } from 'grpc-ribbon';
 import type { InstanceSnapshot } from '../../src/support/snapshot';
 import { Echo } from '../../test/support/echo';
 import type { Member } from './member';

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { credentials } from '@grpc/grpc-js';
-import { ribbon } from '../../src';
+import { ribbon } from 'grpc-ribbon';
 import { Echo, unary } from '../../test/support/echo';
 import type { Member } from './member';
 
