@@ -33,7 +33,7 @@ export class Link implements ConnectionListener, SubchannelOwner {
   private replacedAt = -Infinity;
   private redial: Timer | undefined = undefined;
   private readonly reserved: Lease[] = [];
-  private expiry: NodeJS.Immediate | undefined = undefined;
+  private expiring = false;
 
   constructor(
     private readonly instance: FleetInstance,
@@ -91,9 +91,11 @@ export class Link implements ConnectionListener, SubchannelOwner {
   /** Counts a plain channel's pick until its stream opens, which a whole burst of picks precedes. */
   reserve(): void {
     this.reserved.push(new Lease(this.instance, undefined, this.now(), SLOWEST_UNARY_PACE));
+    if (this.expiring) return;
+    this.expiring = true;
     // grpc-js says nothing of a pick that it does not use.
-    this.expiry ??= setImmediate(() => {
-      this.expiry = undefined;
+    setImmediate(() => {
+      this.expiring = false;
       for (const lease of this.reserved.splice(0)) lease.settle('unsent');
     });
   }
