@@ -134,6 +134,8 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     }
     if (this.route.isUnary && !this.commitment && !attempt.reply) {
       attempt.reply = bytes;
+      // If the server sends a second message, its status comes only once that has been read.
+      attempt.inner?.startRead();
     } else {
       this.commit(attempt, RESPONDING);
       call.deliver(bytes);

@@ -52,6 +52,32 @@ describe('a unary call whose reply has come without its status', () => {
   });
 });
 
+describe('a method that is declared unary, and answered with several messages', () => {
+  async function setUp() {
+    const { addresses, behave, route } = await startServers(2);
+    const { client } = await connect(configOf({ listOfServers: addresses }));
+    behave(({ call: { call } }) =>
+      call.sendMessage({ id: '1' }, () =>
+        call.sendMessage({ id: '2' }, () => call.sendStatus({ code: status.OK, details: '' })),
+      ),
+    );
+    return { client, route };
+  }
+
+  it('gives them all to a caller that reads a stream', async () => {
+    const { client } = await setUp();
+    const { path, requestSerialize, responseDeserialize } = Echo.service.Read;
+    const stream = client.makeServerStreamRequest(path, requestSerialize, responseDeserialize, {});
+    assert.deepEqual(await stream.map(({ id }) => id).toArray(), ['1', '2']);
+  });
+
+  it('fails a unary caller at once, with no retry', async () => {
+    const { client, route } = await setUp();
+    assert.match((await failure(unary(client, 'Read'))).details, /Too many responses/);
+    assert.equal(route().length, 1);
+  });
+});
+
 describe('a call over another balancer', () => {
   async function setUp() {
     const fleet = await startServers(1);
