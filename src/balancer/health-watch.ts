@@ -22,7 +22,7 @@ function loadWatchMethod(): Watch {
   return (definition['grpc.health.v1.Health'] as ServiceDefinition).Watch as Watch;
 }
 
-export interface HealthListener {
+interface HealthListener {
   /** The watch's stream is open. */
   watching(): void;
   /** `problem` is undefined for a healthy server. */

@@ -18,12 +18,12 @@ export const HUB_OPTION = privateOption('hub');
 export const SERVERS_OPTION = privateOption('servers');
 
 /** Who hears of what happens below the channel. */
-export interface HubListener {
+interface HubListener {
   event(event: RibbonEvent): void;
   connectTimedOut(address: string): void;
 }
 
-export interface HubOptions {
+interface HubOptions {
   readonly clock?: Environment['clock'] | undefined;
   readonly random?: Environment['random'] | undefined;
   readonly rules?: Readonly<Record<string, RuleFactory>> | undefined;

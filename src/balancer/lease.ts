@@ -1,3 +1,4 @@
+import { status } from '@grpc/grpc-js';
 import { SLOWEST_PACE } from './baseline';
 import type { MethodBaseline } from './baseline';
 import type { BacklogEntry } from './backlog';
@@ -12,6 +13,27 @@ import type { FleetInstance } from './instance';
  */
 export type Outcome =
   'ok' | 'applicationError' | 'unavailable' | 'readTimeout' | 'deadline' | 'cancelled' | 'unsent';
+
+// A shorter deadline that runs out says more about the caller than about the instance.
+const BLAMING_DEADLINE_MS = 1000;
+// Deadlines arrive rounded to milliseconds, and a little after the caller worked them out.
+const DEADLINE_SLACK_MS = 20;
+
+/** What a final status means for the instance. `waited` is the time that the attempt had. */
+export function outcomeOf(code: status, waited: number): Outcome {
+  switch (code) {
+    case status.OK:
+      return 'ok';
+    case status.UNAVAILABLE:
+      return 'unavailable';
+    case status.CANCELLED:
+      return 'cancelled';
+    case status.DEADLINE_EXCEEDED:
+      return waited >= BLAMING_DEADLINE_MS - DEADLINE_SLACK_MS ? 'deadline' : 'cancelled';
+    default:
+      return 'applicationError';
+  }
+}
 
 /** One attempt's claim on an instance, from the pick until it settles. It settles once. */
 export class Lease implements BacklogEntry {

@@ -4,29 +4,9 @@ import type { Metadata } from '@grpc/grpc-js';
 import type { StreamListener, StreamStatus } from '../support/grpc-internals';
 import { oversizedKey } from '../support/headers';
 import type { Dial } from './dial';
-import type { Lease, Outcome } from './lease';
+import { outcomeOf } from './lease';
+import type { Lease } from './lease';
 import type { Ticket } from './ticket';
-
-// A shorter deadline that runs out says more about the caller than about the instance.
-const BLAMING_DEADLINE_MS = 1000;
-// Deadlines arrive rounded to milliseconds, and a little after the caller worked them out.
-const DEADLINE_SLACK_MS = 20;
-
-/** What a final status means for the instance. `waited` is the time that the attempt had. */
-export function outcomeOf(code: status, waited: number): Outcome {
-  switch (code) {
-    case status.OK:
-      return 'ok';
-    case status.UNAVAILABLE:
-      return 'unavailable';
-    case status.CANCELLED:
-      return 'cancelled';
-    case status.DEADLINE_EXCEEDED:
-      return waited >= BLAMING_DEADLINE_MS - DEADLINE_SLACK_MS ? 'deadline' : 'cancelled';
-    default:
-      return 'applicationError';
-  }
-}
 
 export interface TapOwner {
   now(): number;

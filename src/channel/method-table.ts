@@ -10,12 +10,13 @@ import type { Interceptor, Stage } from '../interceptors/interceptor';
 import type { Telemetry } from '../interceptors/telemetry';
 import type { TrafficControl } from '../interceptors/traffic-control';
 import type { Transport } from '../interceptors/transport';
+import { keyOf } from '../limits/settings';
 import { readsRequest } from '../support/call-key';
 import { isUnary } from '../support/method';
 import type { Method } from '../support/method';
 import { describeMethod } from './services';
 
-export interface Plan extends MethodPlan {
+interface Plan extends MethodPlan {
   /** A rule or limit reads a field of the request. */
   readonly needsRequest: boolean;
 }
@@ -78,9 +79,7 @@ export class MethodTable {
     const { transport, losers } = this;
     const { fleet, environment } = transport;
     const policy = resolvePolicy(this.config, method);
-    const keys = policy.limits.map(({ settings }) =>
-      'per' in settings ? settings.per : undefined,
-    );
+    const keys = policy.limits.map(({ settings }) => keyOf(settings));
     const needsRequest =
       !method.requestStream && [fleet?.selector.rule.key, ...keys].some(readsRequest);
     const route = {

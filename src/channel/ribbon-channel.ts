@@ -7,7 +7,7 @@ import type { Interceptor } from '../interceptors/interceptor';
 import { Outbox } from '../interceptors/outbox';
 import { Telemetry } from '../interceptors/telemetry';
 import { TrafficControl } from '../interceptors/traffic-control';
-import { Transport } from '../interceptors/transport';
+import { CHANNEL_CLOSED, Transport } from '../interceptors/transport';
 import { systemClock } from '../support/clock';
 import type { RibbonEvent } from '../support/events';
 import type { GrpcCall, ParentCall } from '../support/grpc-internals';
@@ -19,9 +19,8 @@ import type { Snapshot } from '../support/snapshot';
 import { MethodTable } from './method-table';
 import type { RibbonOptions } from './options';
 
-const CLOSED = 'The channel was closed';
-
-export interface ChannelParts {
+/** @internal */
+interface ChannelParts {
   readonly inner: Channel;
   /** Undefined around a channel that has neither our resolver nor our balancer. */
   readonly hub: Hub | undefined;
@@ -124,7 +123,7 @@ export class RibbonChannel extends Channel {
     return new Call(plan, options, new Outbox(isUnary(plan.method) ? undefined : this.replayPool));
   }
 
-  /** Attempts that a server has finish. Every other call ends with `UNAVAILABLE`. */
+  /** Calls that a server is working on finish. Every other call ends with `UNAVAILABLE`. */
   override close(): void {
     if (this.transport.closed) return;
     this.transport.closed = true;
@@ -132,7 +131,7 @@ export class RibbonChannel extends Channel {
     if (this.calls.size === 0) this.free();
     // Newest first, so that no call ahead in a queue hands its place to one behind it.
     for (const call of this.calls.newestFirst()) {
-      if (!call.sender?.onTheWire) call.fail(status.UNAVAILABLE, CLOSED);
+      if (!call.sender?.onTheWire) call.fail(status.UNAVAILABLE, CHANNEL_CLOSED);
     }
     this.inner.close();
   }
@@ -155,7 +154,7 @@ export class RibbonChannel extends Channel {
 
   /** A call counts from its start: a user's interceptor may answer one and never start it. */
   private readonly track: Interceptor = (next) => (call) => {
-    if (this.transport.closed) return call.fail(status.UNAVAILABLE, CLOSED);
+    if (this.transport.closed) return call.fail(status.UNAVAILABLE, CHANNEL_CLOSED);
     this.calls.push(call);
     call.onEnd(() => {
       this.calls.remove(call);

@@ -6,7 +6,7 @@ import { readTextFile } from '../config/text-file';
 import { ConfigError } from '../support/config-error';
 import { isLoadBalancerNameRegistered } from '../support/grpc-internals';
 
-export interface ConfigFile {
+interface ConfigFile {
   /** As the file has it. */
   readonly written: unknown;
   readonly config: Config;

@@ -9,7 +9,7 @@ import type { Method } from '../support/method';
 import { worstCase } from './worst-case';
 import type { WorstCase } from './worst-case';
 
-export interface Sourced {
+interface Sourced {
   readonly value: unknown;
   /** A path in the config, `default`, or the reason that the config does not decide. */
   readonly from: string;

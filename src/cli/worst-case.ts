@@ -1,4 +1,5 @@
 /** The most that one call can cost under a policy. */
+import { isStandardHedge } from '../config/policy';
 import type { MethodPolicy } from '../config/policy';
 import type { LimitSettings } from '../limits/settings';
 import { backoffDelay } from '../support/backoff';
@@ -23,8 +24,7 @@ export function worstCase(policy: MethodPolicy, connectTimeout: number): WorstCa
 }
 
 function mostAttempts({ maxAutoRetries, maxAutoRetriesNextServer, hedge }: MethodPolicy): number {
-  // Under `hedgingPolicy`, hedges and retries share one count.
-  if (hedge?.maxExtraLoad === Infinity) return hedge.maxAttempts;
+  if (hedge && isStandardHedge(hedge)) return hedge.maxAttempts;
   return (maxAutoRetries + 1) * (maxAutoRetriesNextServer + 1) + (hedge?.maxAttempts ?? 1) - 1;
 }
 

@@ -12,7 +12,7 @@ import type { MethodPolicy } from './policy';
 const DEFAULT_READ_TIMEOUT = 5000;
 
 /** Keys from one place in the config. A later layer wins. */
-export interface Layer {
+interface Layer {
   readonly path: string;
   readonly keys: CallPolicy;
 }

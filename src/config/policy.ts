@@ -1,6 +1,7 @@
 import type { status } from '@grpc/grpc-js';
-import type { Backoff } from '../support/backoff';
 import type { BreakerSettings, LimitSettings } from '../limits/settings';
+import type { Backoff } from '../support/backoff';
+import type { ReadTimeoutSettings } from '../support/read-timeout';
 
 /** A limit or breaker, with the entry that declares it. One object stands for one counter. */
 export interface Declared<Settings> {
@@ -20,14 +21,15 @@ export interface HedgePolicy {
   readonly maxExtraLoad: number;
 }
 
+/** gRPC's `hedgingPolicy`: it has no budget, and its hedges and retries share one count. */
+export function isStandardHedge(hedge: HedgePolicy | undefined): boolean {
+  return hedge?.maxExtraLoad === Infinity;
+}
+
 /** How calls to one method are made: every matching entry merged. Times are milliseconds. */
-export interface MethodPolicy {
+export interface MethodPolicy extends ReadTimeoutSettings {
   /** Infinity when there is none. */
   readonly timeout: number;
-  /** Per attempt; Infinity when there is none. */
-  readonly readTimeout: number;
-  /** `readTimeout` is the default, which holds only for a call that has no deadline. */
-  readonly readTimeoutIsDefault: boolean;
   readonly waitForReady: boolean;
   /** Undefined leaves it to each call's `idempotentRequest` Metadata option. */
   readonly idempotent: boolean | undefined;

@@ -7,6 +7,8 @@ import { duration, positiveCount, positiveDuration, positiveNumber, text } from 
 import { key } from './key';
 import { methodEntrySchema } from './method-schema';
 
+export const DEFAULT_CONNECT_TIMEOUT = 2000;
+
 const instanceBreaker = v.pipe(
   v.strictObject({
     failures: key(positiveCount, 'Failures in a row that eject an instance. Default 3.', 3),
@@ -37,7 +39,11 @@ export function balancerSchema(customRules: readonly string[]) {
       listOfServers: key(listOfServersSchema, 'A fixed list of servers.'),
       discovery: key(discoverySchema, 'Where to look the servers up.'),
       serverListRefreshInterval: key(positiveDuration, 'Between look-ups. Default 30s.', '30s'),
-      connectTimeout: key(positiveDuration, 'For TCP, TLS and HTTP/2 together. Default 2s.', '2s'),
+      connectTimeout: key(
+        positiveDuration,
+        'For TCP, TLS and HTTP/2 together. Default 2s.',
+        DEFAULT_CONNECT_TIMEOUT,
+      ),
       activeConnectionsLimit: key(
         positiveCount,
         'Calls in flight on an instance before others are preferred. Default none.',

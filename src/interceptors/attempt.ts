@@ -3,9 +3,8 @@ import type { InterceptingListener, StatusObject } from '@grpc/grpc-js';
 import { SLOWEST_PACE } from '../balancer/baseline';
 import type { MethodBaseline } from '../balancer/baseline';
 import type { FleetInstance } from '../balancer/instance';
-import { Lease } from '../balancer/lease';
+import { Lease, outcomeOf } from '../balancer/lease';
 import type { Outcome } from '../balancer/lease';
-import { outcomeOf } from '../balancer/stream-tap';
 import { attachTicket } from '../balancer/ticket';
 import type { Ticket } from '../balancer/ticket';
 import type { GrpcCall } from '../support/grpc-internals';
@@ -15,6 +14,7 @@ import { AttemptTimer } from './attempt-timer';
 import type { Phase, TimeLimits } from './attempt-timer';
 import type { Call } from './call';
 import { RequestPump } from './request-pump';
+import { CHANNEL_CLOSED } from './transport';
 import type { Transport } from './transport';
 
 export type Cause = 'readTimeout' | 'connectTimeout';
@@ -105,7 +105,7 @@ export class Attempt implements Ticket, InterceptingListener {
     // Our picker sets the timeout as it sends. Under any other, grpc-js has to.
     const deadline = transport.fleet ? Infinity : Date.now() + Math.ceil(this.timeLeft());
     const inner = (this.inner = transport.open(method.path, deadline, call.options.host));
-    if (!inner) return this.end(ownStatus(status.UNAVAILABLE, 'The channel was closed'));
+    if (!inner) return this.end(ownStatus(status.UNAVAILABLE, CHANNEL_CLOSED));
     if (call.credentials) inner.setCredentials(call.credentials);
     attachTicket(this.metadata, this, this.waitForReady);
     inner.start(this.metadata, this);

@@ -17,7 +17,7 @@ export interface MethodPlan {
 }
 
 /** What the caller gave to `createCall`. */
-export interface CallOptions {
+interface CallOptions {
   /** On the channel's clock: the earliest of the caller's, the parent's and `timeout`. */
   readonly deadline: number;
   /** The milliseconds that the call had, when it was made, until that deadline. */

@@ -1,3 +1,4 @@
+import { isStandardHedge } from '../config/policy';
 import type { HedgePolicy } from '../config/policy';
 
 const WINDOW = 512;
@@ -24,7 +25,7 @@ export class HedgeTiming {
 
   /** Half of the budget is kept for `urgent` calls, so that the merely slow cannot use it up. */
   spend(policy: HedgePolicy, urgent: boolean): boolean {
-    if (policy.maxExtraLoad === Infinity) return true;
+    if (isStandardHedge(policy)) return true;
     if (this.tokens < (urgent ? 1 : BURST / 2)) return false;
     this.tokens--;
     return true;

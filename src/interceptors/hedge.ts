@@ -1,3 +1,4 @@
+import { isStandardHedge } from '../config/policy';
 import type { HedgePolicy } from '../config/policy';
 import type { Timer } from '../support/clock';
 import type { Attempt } from './attempt';
@@ -59,7 +60,7 @@ export class Hedger {
   /** The standard `hedgingPolicy` has no budget, and leaves this to `retryThrottling`. */
   private fleetIsFailing(): boolean {
     const failureRate = this.owner.transport.fleet?.baseline.failureRate ?? 0;
-    return this.policy.maxExtraLoad !== Infinity && failureRate > FAILING_FLEET;
+    return !isStandardHedge(this.policy) && failureRate > FAILING_FLEET;
   }
 
   private fire(): void {

@@ -15,7 +15,7 @@ const FRAME_BYTES = 5;
 const QUEUED_WRITES = 16;
 
 /** The bytes that all streams of one channel hold for replay. */
-export interface ReplayPool {
+interface ReplayPool {
   bytes: number;
 }
 

@@ -5,7 +5,7 @@ import type { MethodPolicy } from '../config/policy';
 import { backoffDelay } from '../support/backoff';
 import type { Transport } from './transport';
 
-export interface Step {
+interface Step {
   readonly kind: 'same_instance' | 'next_server';
   /** The instance to return to. */
   readonly pinned: FleetInstance | undefined;

@@ -2,8 +2,10 @@ import { status } from '@grpc/grpc-js';
 import type { Metadata, StatusObject } from '@grpc/grpc-js';
 import type { MethodBaseline } from '../balancer/baseline';
 import type { FleetInstance } from '../balancer/instance';
+import { isStandardHedge } from '../config/policy';
 import type { Clock, Timer } from '../support/clock';
 import type { GrpcCall } from '../support/grpc-internals';
+import { readTimeoutOf } from '../support/read-timeout';
 import type { AttemptKind } from '../telemetry/observer';
 import { Attempt } from './attempt';
 import type { AttemptOwner, Cause } from './attempt';
@@ -61,8 +63,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     this.clock = route.transport.environment.clock;
     this.connectTimeout = route.transport.connectTimeout;
     this.deadline = call.options.deadline;
-    this.readTimeout =
-      policy.readTimeoutIsDefault && timeLimit !== Infinity ? Infinity : policy.readTimeout;
+    this.readTimeout = readTimeoutOf(policy, timeLimit);
     this.idempotent = policy.idempotent ?? call.metadata.getOptions().idempotentRequest === true;
     if (policy.hedge && route.hedgeTiming && this.idempotent) {
       const limit = Math.min(timeLimit, this.readTimeout);
@@ -75,7 +76,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
   }
 
   private get hedgesByStandard(): boolean {
-    return this.call.plan.policy.hedge?.maxExtraLoad === Infinity;
+    return isStandardHedge(this.call.plan.policy.hedge);
   }
 
   run(): void {
@@ -226,7 +227,6 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     return undefined;
   }
 
-  /** Under the standard `hedgingPolicy`, hedges and retries share one count. */
   private isExhausted(): boolean {
     return this.hedgesByStandard && this.attempts >= this.call.plan.policy.hedge!.maxAttempts;
   }

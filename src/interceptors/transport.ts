@@ -1,12 +1,12 @@
 import { connectivityState, credentials } from '@grpc/grpc-js';
 import type { Channel, StatusObject } from '@grpc/grpc-js';
 import type { Fleet } from '../balancer/fleet';
+import { DEFAULT_CONNECT_TIMEOUT } from '../config';
 import type { Environment } from '../support/environment';
 import type { GrpcCall } from '../support/grpc-internals';
 import { RetryBudget, RetryThrottle } from './retry-budget';
 
-// Over a balancer that is not ours there is no `connectTimeout` key to read.
-const FOREIGN_CONNECT_TIMEOUT_MS = 2000;
+export const CHANNEL_CLOSED = 'The channel was closed';
 
 const NEVER_SEND = credentials.createFromMetadataGenerator((_, done) =>
   done(new Error('Cancelled')),
@@ -33,7 +33,7 @@ export class Transport {
   ) {}
 
   get connectTimeout(): number {
-    return this.fleet?.settings.connectTimeout ?? FOREIGN_CONNECT_TIMEOUT_MS;
+    return this.fleet?.settings.connectTimeout ?? DEFAULT_CONNECT_TIMEOUT;
   }
 
   get isReady(): boolean {

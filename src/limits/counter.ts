@@ -1,4 +1,5 @@
 /** What every algorithm has in common. Times are milliseconds. */
+import type { ReadTimeoutSettings } from '../support/read-timeout';
 
 /** How a call ended. `answered` is an application error, which says nothing of the fleet. */
 export type Outcome = 'ok' | 'answered' | 'failed' | 'timedOut' | 'cancelled';
@@ -7,14 +8,10 @@ export type Outcome = 'ok' | 'answered' | 'failed' | 'timedOut' | 'cancelled';
 export type Release = (outcome: Outcome, now: number) => void;
 
 /** What a counter may know of the method that is called. */
-export interface Route {
+export interface Route extends ReadTimeoutSettings {
   /** `shop.Stock/Get` */
   readonly method: string;
   readonly unary: boolean;
-  /** Infinity when there is none. */
-  readonly readTimeout: number;
-  /** `readTimeout` holds only for a call that has no deadline. */
-  readonly readTimeoutIsDefault: boolean;
 }
 
 /** Asking is apart from taking, so that a call takes from all of its limits or from none. */

@@ -1,7 +1,7 @@
 import type { Counter } from './counter';
 import { Ring } from './ring';
 
-export interface WindowSettings {
+interface WindowSettings {
   readonly limit: number;
   readonly window: number;
   /** Absent for a fixed window, which is a sliding window of one bucket. */

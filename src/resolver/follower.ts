@@ -12,7 +12,7 @@ const FIRST_HURRY_GAP_MS = 1000;
 /** A watch that breaks sooner than this after its first answer has not recovered. */
 const STEADY_AFTER_MS = 1000;
 
-export interface Question<Value> {
+interface Question<Value> {
   ask(signal: AbortSignal): Answer<Value>;
   /** May throw to refuse the answer, which is then a failure. */
   answered(value: Value): void;

@@ -20,7 +20,7 @@ const GATHER_MS = 100;
  */
 const handovers = new WeakMap<Environment, { addresses: Map<string, Families>; until: number }>();
 
-export interface HostNamesListener {
+interface HostNamesListener {
   servers(list: readonly Server[]): void;
   /** The list has nothing but names that never resolved. */
   failed(reason: string): void;

@@ -10,7 +10,7 @@ import type { Discover, Source } from './source';
 import { createSource } from './sources';
 import { systemLookup } from './system-lookup';
 
-export interface FeedRequest {
+interface FeedRequest {
   serviceName: string;
   settings: SourceSettings;
   /** Given exactly when the settings name no source; the channel refuses anything else. */
@@ -18,7 +18,7 @@ export interface FeedRequest {
 }
 
 /** Never called synchronously, nor after `close()`. */
-export interface FeedListener {
+interface FeedListener {
   /** The list changed. It may be empty. */
   servers(list: readonly Server[]): void;
   failed(reason: string): void;

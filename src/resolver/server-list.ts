@@ -15,7 +15,7 @@ export const weightSchema = v.pipe(
   v.maxValue(MAX_WEIGHT, WEIGHT_HELP),
 );
 
-export interface ServerList {
+interface ServerList {
   /** Their host names are not resolved yet. */
   readonly servers: readonly Server[];
   /** What was left out, and why. */

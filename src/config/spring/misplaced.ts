@@ -5,7 +5,7 @@ import { problemAt } from './property';
 import type { Property } from './property';
 import { mappedKey } from './ribbon-keys';
 
-export interface Misplaced {
+interface Misplaced {
   readonly property: Property;
   readonly rightName: string;
   /** False when the key may as well be the application's own. */

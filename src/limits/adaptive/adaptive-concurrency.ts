@@ -4,6 +4,7 @@
  * queue takes a quarter of the time that calls have to spare.
  */
 import type { Clock } from '../../support/clock';
+import { readTimeoutOf } from '../../support/read-timeout';
 import type { Counter, Outcome, Release, Route } from '../counter';
 import { InFlight } from '../in-flight';
 import type { SettingsOf } from '../settings';
@@ -107,8 +108,7 @@ export class AdaptiveConcurrency implements Counter<Settings> {
 
     const baseline = method.latency;
     const unhurried = timeLimit === Infinity && route.readTimeoutIsDefault;
-    const readTimeout = route.readTimeoutIsDefault && !unhurried ? Infinity : route.readTimeout;
-    const time = Math.min(timeLimit, readTimeout);
+    const time = Math.min(timeLimit, readTimeoutOf(route, timeLimit));
     // A call that was given too little time would have failed on an idle fleet too.
     if (time <= baseline) return undefined;
     let allowance = (time - baseline) * SHARE_OF_SPARE_TIME;

@@ -4,7 +4,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { posix } from 'node:path';
 
 /** Running totals, in any one unit. The share in use is the ratio of their growth. */
-export interface CpuTime {
+interface CpuTime {
   readonly used: number;
   readonly available: number;
 }

@@ -1,0 +1,34 @@
+/** Reads a stock resolver's endpoints as servers. */
+import { isIPv4, isIPv6 } from 'node:net';
+import { splitFamilies } from '../resolver/ip-families';
+import { subchannelAddressToString } from '../support/grpc-internals';
+import type { Endpoint } from '../support/grpc-internals';
+import type { Server } from '../support/server';
+
+/** grpc-js's DNS resolver lists each address of a dual-stack host as a server of its own. */
+function mergeFamilies(endpoints: readonly Endpoint[]): readonly Endpoint[] {
+  const hosts: string[] = [];
+  let port = 0;
+  for (const { addresses } of endpoints) {
+    const lone = addresses.length === 1 ? addresses[0] : undefined;
+    // One name's addresses come one to an endpoint, all on the same port.
+    if (!lone || 'path' in lone || lone.port !== (port ||= lone.port)) return endpoints;
+    hosts.push(lone.host);
+  }
+  // DNS servers shuffle their answers, and IpHashRule goes by the order.
+  if (!hosts.some(isIPv4) || !hosts.some(isIPv6))
+    return hosts.sort().map((host) => ({ addresses: [{ host, port }] }));
+  const { counted, alternates } = splitFamilies(hosts);
+  return counted.map((ip) => ({ addresses: [ip, ...alternates].map((host) => ({ host, port })) }));
+}
+
+export function toServers(endpoints: readonly Endpoint[]): Server[] {
+  const servers = new Map<string, Server>();
+  for (const { addresses: sockets } of mergeFamilies(endpoints)) {
+    const [first] = sockets;
+    if (!first) continue;
+    const address = 'path' in first ? `unix:${first.path}` : subchannelAddressToString(first);
+    servers.set(address, { address, sockets, weight: 1 });
+  }
+  return [...servers.values()];
+}
