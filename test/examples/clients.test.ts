@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import type { AddressInfo, Socket } from 'node:net';
+import { createInterface } from 'node:readline';
 import { afterTest } from '../support/cleanup';
+import { fromRoot } from '../support/paths';
 import { runNode } from '../support/run';
 import { startStockServers } from '../support/stock-servers';
 
@@ -20,6 +22,15 @@ describe('the client examples', () => {
       assert.match(take!, /^take: .*UNAVAILABLE: not now/);
     });
   }
+
+  it('are answered by examples/servers.mjs', async () => {
+    const servers = runNode([fromRoot('examples/servers.mjs'), '0']);
+    const firstLine = once(createInterface(servers.child.stdout!), 'line');
+    const [line] = await Promise.race([firstLine, servers]);
+    const address = line.split(' ').at(-1);
+    const output = await runNode([require.resolve('../../examples/clients/ts-proto.js'), address]);
+    assert.equal(output, `get: answered by ${address}\ntake: answered by ${address}\n`);
+  });
 });
 
 // Importing nice-grpc replaces grpc-js's connector for good, so this runs in a process of its own.
