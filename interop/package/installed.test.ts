@@ -1,7 +1,16 @@
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
+import { createRequire } from 'node:module';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { Ajv } from 'ajv';
 import { fromRoot } from '../../test/support/paths';
 import { run, runNode } from '../../test/support/run';
 import { startStockServers } from '../../test/support/stock-servers';
@@ -78,6 +87,24 @@ for (const [source, peers] of [
       for (const folder of [cwd, fromRoot()]) assert.equal(await compile(folder, '--noEmit'), '');
     });
 
+    it('has a JSON Schema, at both of the paths that the docs give', () => {
+      const file = createRequire(join(cwd, 'main.cjs')).resolve('grpc-ribbon/schema.json');
+      assert.equal(file, realpathSync(join(cwd, 'node_modules/grpc-ribbon/dist/schema.json')));
+      const accepts = new Ajv({ strict: false }).compile(JSON.parse(readFileSync(file, 'utf8')));
+      const configWith = (ribbon: object) => ({ methodConfig: [{ name: [{}], ribbon }] });
+      assert.ok(accepts(configWith({ readTimeout: '1s' })));
+      assert.ok(!accepts(configWith({ readTimeuot: '1s' })));
+    });
+
+    it("reads both kinds of Spring's files, whose parsers it loads late", async () => {
+      writeFileSync(join(cwd, 'a.yml'), 'stock.ribbon.listOfServers: 127.0.0.1:1');
+      writeFileSync(join(cwd, 'b.properties'), 'ribbon.ReadTimeout=1234');
+      const read = "require('grpc-ribbon').readRibbonConfig(['a.yml', 'b.properties'], 'stock')";
+      const config = JSON.parse(await runNode(['-p', `JSON.stringify(${read})`], { cwd }));
+      assert.deepEqual(config.loadBalancingConfig[0].ribbon.listOfServers, ['127.0.0.1:1']);
+      assert.equal(config.methodConfig[0].ribbon.readTimeout, 1234);
+    });
+
     for (const nodeVersion of [20, 22, 24]) {
       for (const [way, file] of [
         ['require', 'main.cjs'],
@@ -104,7 +131,8 @@ for (const [source, peers] of [
         writeFileSync(join(cwd, 'application.yml'), settings);
         const config = await command('convert', 'application.yml', '--client', 'stock');
         writeFileSync(join(cwd, 'config.json'), config);
-        assert.match(await command('check', 'config.json'), /readTimeout.*1\.?234/);
+        const checked = await command('check', 'config.json', '--proto', 'stock.proto');
+        assert.match(checked, /shop\.Stock\/Get[^]*readTimeout.*1\.?234/);
         const probed = await command('probe', 'ribbon:///stock', '--config', 'config.json');
         for (const address of addresses) assert.match(probed, new RegExp(`${address}.*ready`));
       });
