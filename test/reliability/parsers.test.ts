@@ -1,12 +1,16 @@
-/** The parsers of what comes with a call. Configs and server lists have property tests of their own. */
+/** The small parsers. Configs and server lists have property tests of their own. */
 import assert from 'node:assert/strict';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { Metadata, status } from '@grpc/grpc-js';
 import fc from 'fast-check';
 import { pushbackOf } from '../../src/interceptors/retry-plan';
 import { readGrant } from '../../src/limits/redis/scripts';
+import { cpuMeters } from '../../src/limits/system/cpu';
 import { forwardedAddress, peerAddress } from '../../src/rules/client-address';
 import { readCallKey } from '../../src/support/call-key';
 import { splitAddress } from '../../src/telemetry/attributes';
+import { writeFiles } from '../config/helpers';
 
 function forAll<Input>(inputs: fc.Arbitrary<Input>, check: (input: Input) => void): void {
   fc.assert(fc.property(inputs, check), { seed: 8, numRuns: 1000 });
@@ -116,5 +120,27 @@ describe('whatever comes with a call', () => {
       assert.equal(cookieOf('sid', [text]), undefined);
       assert.ok(Number.isNaN(pushbackFor([text])));
     }
+  });
+});
+
+describe("whatever is in a cgroup's files", () => {
+  it('each CPU meter gives totals that are not negative', () => {
+    const root = dirname(writeFiles({ empty: '' })[0]);
+    for (const folder of ['proc/self', 'sys/fs/cgroup'])
+      mkdirSync(join(root, folder), { recursive: true });
+    const orJunk = (sound: string) =>
+      fc.oneof(fc.constant(sound), textOf(sound, ...'0 1 - : / max \n'.split(' '), ' '));
+    const files = fc.record({
+      'proc/self/cgroup': orJunk('0::/'),
+      'sys/fs/cgroup/cpu.max': orJunk('5000 10000'),
+      'sys/fs/cgroup/cpu.stat': orJunk('usage_usec 7'),
+    });
+    forAll(files, (texts) => {
+      for (const [name, text] of Object.entries(texts)) writeFileSync(join(root, name), text);
+      for (const meter of cpuMeters(root)) {
+        const { used, available } = meter(1000)!;
+        assert.ok(used >= 0 && available >= 0);
+      }
+    });
   });
 });
