@@ -16,13 +16,19 @@ export interface RibbonOptions extends TelemetryOptions {
   services?: readonly object[];
   /** grpc-js's own options. Default: none. */
   channelOptions?: ChannelOptions;
-  /** Your own rules, by the name that the config's `rule` uses. */
+  /** Your own rules, by the name that the config's `rule` uses. Default: none. */
   rules?: Readonly<Record<string, RuleFactory>>;
-  /** Your own source of servers, in place of `listOfServers` and `discovery`. */
+  /** Your own source of servers, in place of `listOfServers` and `discovery`. Default: none. */
   discover?: Discover;
-  /** An ioredis or node-redis client, for limits with `shared: true`. You connect and close it. */
+  /**
+   * An ioredis or node-redis client, for limits with `shared: true`. You connect and close it.
+   * Default: none.
+   */
   redis?: RedisClient;
-  /** Runs before the one that `ribbon()` sets, which a client's own option would replace. */
+  /**
+   * Runs before the one that `ribbon()` sets, which a client's own option would replace. Default:
+   * none.
+   */
   callInvocationTransformer?: CallInvocationTransformer;
   /** Default: warnings go to `process.emitWarning`. Every event is logged under `GRPC_TRACE=ribbon`. */
   onEvent?: (event: RibbonEvent) => void;

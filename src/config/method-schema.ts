@@ -1,8 +1,8 @@
 /** `methodConfig[]`: how a call is made. Defaults that entries inherit are in `merge.ts`. */
 import * as v from 'valibot';
 import { breakerSchema, limitSchema } from '../limits/settings';
+import { key, requiredKey } from '../support/key';
 import { count, duration, positiveDuration, positiveNumber } from '../support/values';
-import { key } from './key';
 import { statusCodes } from './status-codes';
 
 export const DEFAULT_BACKOFF = { initial: 25, max: 1000, multiplier: 2 };
@@ -18,11 +18,14 @@ const protoCount = v.pipe(
   v.transform(Number),
   count,
 );
-const protoAttempts = v.pipe(protoCount, attempts);
+const protoAttempts = requiredKey(v.pipe(protoCount, attempts), 'The first included.');
 
 /** grpc-js's own `ServiceConfig` type holds a timeout in this form. */
 const secondsAndNanos = v.pipe(
-  v.strictObject({ seconds: v.optional(protoCount, 0), nanos: v.optional(count, 0) }),
+  v.strictObject({
+    seconds: key(protoCount, 'Whole seconds. Default 0.', 0),
+    nanos: key(count, 'Nanoseconds. Default 0.', 0),
+  }),
   v.transform(({ seconds, nanos }) => seconds * 1000 + nanos / 1e6),
 );
 
@@ -41,7 +44,11 @@ const retryBackoff = v.pipe(
 
 const retryBudget = v.strictObject({
   ratio: key(amount, 'Retries per call. Default 0.2.', DEFAULT_BUDGET.ratio),
-  minPerSecond: key(amount, 'Retries always allowed. Default 10.', DEFAULT_BUDGET.minPerSecond),
+  minPerSecond: key(
+    amount,
+    'Retries per second that are always allowed. Default 10.',
+    DEFAULT_BUDGET.minPerSecond,
+  ),
 });
 
 const hedge = v.strictObject({
@@ -68,24 +75,33 @@ export const callPolicySchema = v.strictObject({
   okToRetryOnAllOperations: key(v.boolean(), 'Treat every method as idempotent. Default false.'),
   retryableStatusCodes: key(statusCodes, 'Codes to retry. Default ["UNAVAILABLE"].'),
   retryBackoff: key(retryBackoff, 'The wait before an instance that the call has tried.'),
-  retryBudget: key(switchable(retryBudget), 'Caps retries over the last 10 s; false is no cap.'),
-  hedge: key(switchable(hedge), 'Race a slow idempotent unary call on another instance.'),
+  retryBudget: key(
+    switchable(retryBudget),
+    'Caps retries over the last 10 s; false is no cap. Default on.',
+  ),
+  hedge: key(
+    switchable(hedge),
+    'Race a slow idempotent unary call on another instance. Default off.',
+  ),
   limits: key(v.array(limitSchema), 'Each is one counter for all methods of this entry.'),
   breakers: key(v.array(breakerSchema), 'Each is one breaker for all methods of this entry.'),
 });
 
 const retryPolicy = v.strictObject({
   maxAttempts: protoAttempts,
-  initialBackoff: positiveDuration,
-  maxBackoff: positiveDuration,
-  backoffMultiplier: positiveNumber,
-  retryableStatusCodes: v.pipe(statusCodes, v.nonEmpty('expected at least one status code')),
+  initialBackoff: requiredKey(positiveDuration, 'The first wait.'),
+  maxBackoff: requiredKey(positiveDuration, 'The longest wait.'),
+  backoffMultiplier: requiredKey(positiveNumber, 'Growth per wait.'),
+  retryableStatusCodes: requiredKey(
+    v.pipe(statusCodes, v.nonEmpty('expected at least one status code')),
+    'The only codes to retry.',
+  ),
 });
 
 const hedgingPolicy = v.strictObject({
   maxAttempts: protoAttempts,
-  hedgingDelay: v.optional(duration, 0),
-  nonFatalStatusCodes: v.optional(statusCodes, []),
+  hedgingDelay: key(duration, 'Wait before each further attempt. Default 0.', 0),
+  nonFatalStatusCodes: key(statusCodes, 'Codes that do not end the call. Default none.', []),
 });
 
 const namePart = v.pipe(
@@ -108,8 +124,14 @@ export const methodEntrySchema = v.strictObject({
   name: key(v.array(methodName), 'The methods that this entry is for; [{}] is all of them.', []),
   timeout: key(v.union([duration, secondsAndNanos]), 'For the whole call. Default none.'),
   waitForReady: key(v.boolean(), 'Wait for a connection until the deadline. Default false.'),
-  maxRequestMessageBytes: key(protoCount, 'The largest message to send, in bytes.'),
-  maxResponseMessageBytes: key(protoCount, 'The largest message to accept, in bytes.'),
+  maxRequestMessageBytes: key(
+    protoCount,
+    "The largest message to send, in bytes. Default: the channel's limit.",
+  ),
+  maxResponseMessageBytes: key(
+    protoCount,
+    "The largest message to accept, in bytes. Default: the channel's limit.",
+  ),
   retryPolicy: key(retryPolicy, "gRPC's retry policy. It retries idempotent methods only."),
   hedgingPolicy: key(hedgingPolicy, "gRPC's hedging policy. It declares the methods idempotent."),
   ribbon: key(callPolicySchema, 'Merged key by key: every method, the service, the method.'),

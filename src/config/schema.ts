@@ -3,8 +3,8 @@
 import * as v from 'valibot';
 import { discoverySchema, listOfServersSchema } from '../resolver/settings';
 import { ruleSchema } from '../rules';
+import { key, requiredKey } from '../support/key';
 import { duration, positiveCount, positiveDuration, positiveNumber, text } from '../support/values';
-import { key } from './key';
 import { methodEntrySchema } from './method-schema';
 
 export const DEFAULT_CONNECT_TIMEOUT = 2000;
@@ -35,7 +35,11 @@ function withEjections(given: v.InferOutput<typeof instanceBreaker>, rule: strin
 export function balancerSchema(customRules: readonly string[]) {
   return v.pipe(
     v.strictObject({
-      rule: key(ruleSchema(customRules), 'Chooses the instance for a call.', 'AdaptiveRule'),
+      rule: key(
+        ruleSchema(customRules),
+        'Chooses the instance for a call. Default AdaptiveRule.',
+        'AdaptiveRule',
+      ),
       listOfServers: key(listOfServersSchema, 'A fixed list of servers.'),
       discovery: key(discoverySchema, 'Where to look the servers up.'),
       serverListRefreshInterval: key(positiveDuration, 'Between look-ups. Default 30s.', '30s'),
@@ -74,8 +78,11 @@ export function balancerSchema(customRules: readonly string[]) {
 }
 
 const retryThrottling = v.strictObject({
-  maxTokens: v.pipe(positiveNumber, v.maxValue(1000)),
-  tokenRatio: positiveNumber,
+  maxTokens: requiredKey(
+    v.pipe(positiveNumber, v.maxValue(1000)),
+    'A failure costs one token. At half of these, retries stop.',
+  ),
+  tokenRatio: requiredKey(positiveNumber, 'Tokens that a success gives back.'),
 });
 
 const healthCheckConfig = v.strictObject({
@@ -92,27 +99,16 @@ export function serviceConfigSchema(customRules: readonly string[]) {
     loadBalancingConfig: key(v.array(policy), 'Where a call goes. The first known one is used.'),
     loadBalancingPolicy: key(v.string(), "A policy's name, if loadBalancingConfig is absent."),
     methodConfig: key(v.array(methodEntrySchema), 'How a call is made.'),
-    retryThrottling: key(retryThrottling, 'Stops retries and hedges while many calls fail.'),
-    healthCheckConfig: key(healthCheckConfig, "Watches each instance's grpc.health.v1 service."),
+    retryThrottling: key(
+      retryThrottling,
+      'Stops retries and hedges while many calls fail. Default off.',
+    ),
+    healthCheckConfig: key(
+      healthCheckConfig,
+      "Watches each instance's grpc.health.v1 service. Default off.",
+    ),
   });
 }
 
-type Schema = ReturnType<typeof serviceConfigSchema>;
-
-/** TypeScript widens the literals of an object held in a `const`, and `as const` freezes it. */
-type AsWritten<T> = T extends string
-  ? T | (string & {})
-  : T extends boolean
-    ? boolean
-    : T extends number
-      ? number
-      : T extends readonly (infer Item)[]
-        ? readonly AsWritten<Item>[]
-        : T extends object
-          ? { readonly [Key in keyof T]: AsWritten<T[Key]> }
-          : T;
-
-/** A gRPC service config with `ribbon` blocks. A duration is `"0.5s"`, `"500ms"` or milliseconds. */
-export type ServiceConfig = AsWritten<v.InferInput<Schema>>;
-export type ValidConfig = v.InferOutput<Schema>;
+export type ValidConfig = v.InferOutput<ReturnType<typeof serviceConfigSchema>>;
 export type BalancerSettings = v.InferOutput<ReturnType<typeof balancerSchema>>;

@@ -1,6 +1,7 @@
 /** The config keys of `limits` and `breakers`. */
 import * as v from 'valibot';
 import type { CallKey } from '../support/call-key';
+import { key, requiredKey } from '../support/key';
 import {
   callKey,
   count,
@@ -16,24 +17,19 @@ const MOST_BUCKETS = 1000;
 const MOST_KEYS = 10_000_000;
 export const DEFAULT_MAX_KEYS = 10_000;
 
-function required<Schema extends v.GenericSchema>(schema: Schema, description: string) {
-  return v.pipe(schema, v.description(description));
-}
-
-function optional<Schema extends v.GenericSchema>(schema: Schema, description: string) {
-  return v.optional(required(schema, description));
-}
-
 function defaulted<Schema extends v.GenericSchema>(
   schema: Schema,
   value: v.InferInput<Schema> & (string | number | boolean),
   description: string,
 ) {
-  return v.optional(required(schema, `${description} Default: ${value}.`), value);
+  return key(schema, `${description} Default: ${value}.`, value);
 }
 
-const name = optional(text, 'Shown in refusals, spans, metrics and the snapshot.');
-const rate = required(positiveNumber, 'Calls per second.');
+const name = key(
+  text,
+  'Shown in refusals, spans, metrics and the snapshot. Default: a generated one.',
+);
+const rate = requiredKey(positiveNumber, 'Calls per second.');
 const window = defaulted(positiveDuration, '1s', 'The time over which calls are counted.');
 const maxWait = defaulted(duration, 0, 'How long a call may queue before it is refused.');
 const shared = defaulted(v.boolean(), false, 'Count in Redis, across all processes.');
@@ -42,9 +38,15 @@ const nonNegative = v.pipe(v.number(), v.minValue(0), v.finite());
 function keyed(figure: v.GenericSchema<number>) {
   return {
     name,
-    per: optional(callKey, 'Keep one counter per value of this key. Calls without it pass.'),
-    overrides: optional(v.record(text, figure), 'The rate or limit for single values of `per`.'),
-    maxKeys: optional(
+    per: key(
+      callKey,
+      'Keep one counter per value of this key. Calls without it pass. Default: one counter.',
+    ),
+    overrides: key(
+      v.record(text, figure),
+      'The rate or limit for single values of `per`. Default: none.',
+    ),
+    maxKeys: key(
       v.pipe(positiveCount, v.maxValue(MOST_KEYS)),
       `How many values of \`per\` are remembered. Default: ${DEFAULT_MAX_KEYS}.`,
     ),
@@ -55,26 +57,29 @@ const limitShapes = v.variant('type', [
   v.strictObject({
     type: v.literal('tokenBucket'),
     rate,
-    burst: optional(
+    burst: key(
       v.pipe(v.number(), v.minValue(1), v.finite()),
       "Tokens that the bucket holds. Default: a second's worth, at least 1.",
     ),
-    initialTokens: optional(nonNegative, 'Tokens at the start. Default: a full bucket.'),
+    initialTokens: key(nonNegative, 'Tokens at the start. Default: a full bucket.'),
     maxWait,
-    warmUp: optional(positiveDuration, 'Space calls evenly, and climb to `rate` over this time.'),
+    warmUp: key(
+      positiveDuration,
+      'Space calls evenly, and climb to `rate` over this time. Default: none.',
+    ),
     shared,
     ...keyed(nonNegative),
   }),
   v.strictObject({
     type: v.literal('fixedWindow'),
-    limit: required(count, 'Calls per window.'),
+    limit: requiredKey(count, 'Calls per window.'),
     window,
     shared,
     ...keyed(count),
   }),
   v.strictObject({
     type: v.literal('slidingWindow'),
-    limit: required(count, 'Calls per window.'),
+    limit: requiredKey(count, 'Calls per window.'),
     window,
     buckets: defaulted(
       v.pipe(positiveCount, v.maxValue(MOST_BUCKETS)),
@@ -87,30 +92,30 @@ const limitShapes = v.variant('type', [
   v.strictObject({
     type: v.literal('leakyBucket'),
     rate,
-    capacity: required(count, 'Calls that may queue.'),
+    capacity: requiredKey(count, 'Calls that may queue.'),
     shared,
     ...keyed(nonNegative),
   }),
   v.strictObject({
     type: v.literal('concurrency'),
-    limit: required(count, 'Calls in flight.'),
+    limit: requiredKey(count, 'Calls in flight.'),
     maxWait,
     ...keyed(count),
   }),
   v.strictObject({
     type: v.literal('adaptiveConcurrency'),
     name,
-    min: optional(positiveCount, 'The limit never falls below this. Default: 4, or `max` if less.'),
-    max: optional(positiveCount, 'Calls in flight never exceed this. Default: no bound.'),
+    min: key(positiveCount, 'The limit never falls below this. Default: 4, or `max` if less.'),
+    max: key(positiveCount, 'Calls in flight never exceed this. Default: no bound.'),
   }),
   v.strictObject({
     type: v.literal('related'),
     name,
-    method: required(
+    method: requiredKey(
       v.pipe(v.string(), v.regex(/^\/?[^/\s]+\/[^/\s]+$/, 'expected a method: "shop.Stock/Take"')),
       'The method to give way to, such as shop.Stock/Take.',
     ),
-    limit: required(count, 'Calls are refused once that method reaches this figure.'),
+    limit: requiredKey(count, 'Calls are refused once that method reaches this figure.'),
     metric: defaulted(
       v.picklist(['rate', 'concurrency']),
       'rate',
@@ -120,12 +125,24 @@ const limitShapes = v.variant('type', [
   v.strictObject({
     type: v.literal('system'),
     name,
-    maxCpu: optional(ratio, "The share in use, from 0 to 1, of the container's or host's CPU."),
-    maxLoad: optional(nonNegative, 'The one-minute load average above which queueing is refused.'),
-    maxEventLoopDelay: optional(positiveDuration, 'The worst event-loop delay in the last second.'),
-    maxLatency: optional(positiveDuration, 'The mean duration of unary calls in the last second.'),
-    maxConcurrency: optional(count, 'Calls in flight.'),
-    maxRate: optional(count, 'Calls per second.'),
+    maxCpu: key(
+      ratio,
+      "The share in use, from 0 to 1, of the container's or host's CPU. Default: no bound.",
+    ),
+    maxLoad: key(
+      nonNegative,
+      'The one-minute load average above which queueing is refused. Default: no bound.',
+    ),
+    maxEventLoopDelay: key(
+      positiveDuration,
+      'The worst event-loop delay in the last second. Default: no bound.',
+    ),
+    maxLatency: key(
+      positiveDuration,
+      'The mean duration of unary calls in the last second. Default: no bound.',
+    ),
+    maxConcurrency: key(count, 'Calls in flight. Default: no bound.'),
+    maxRate: key(count, 'Calls per second. Default: no bound.'),
   }),
 ]);
 
@@ -134,9 +151,9 @@ export type SettingsOf<Type> = Extract<LimitSettings, { type: Type }>;
 
 const breakerShape = v.strictObject({
   name,
-  strategy: required(v.picklist(['errorRatio', 'errorCount', 'slowRatio']), 'What is measured.'),
-  threshold: required(nonNegative, 'It opens above this share (0 to 1) or number of calls.'),
-  slowCall: optional(positiveDuration, 'For slowRatio: a call that takes longer is slow.'),
+  strategy: requiredKey(v.picklist(['errorRatio', 'errorCount', 'slowRatio']), 'What is measured.'),
+  threshold: requiredKey(nonNegative, 'It opens above this share (0 to 1) or number of calls.'),
+  slowCall: key(positiveDuration, 'For slowRatio: a call that takes longer is slow.'),
   minCalls: defaulted(positiveCount, 5, 'Calls that must end in a window before it can open.'),
   window,
   openFor: defaulted(positiveDuration, '10s', 'How long it refuses calls before it tries one.'),

@@ -7,6 +7,7 @@ export type DiscoveredServer =
       readonly address: string;
       /** Its share under the weighted rules; 0 drains it. Default: 1. */
       readonly weight?: number;
+      /** The zone that it runs in. Default: none. */
       readonly zone?: string;
       /** It gets calls only while no server with a lower number is ready. Default: 0. */
       readonly priority?: number;

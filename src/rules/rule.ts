@@ -13,6 +13,7 @@ export type InstanceState = 'connecting' | 'ready' | 'ejected' | 'unhealthy' | '
 /** One server as a rule sees it. The same object stands for it for as long as it is listed. */
 export interface Instance {
   readonly address: string;
+  /** Its share under the weighted rules; 1 unless the list gives one. */
   readonly weight: number;
   readonly zone: string | undefined;
   /** Its index in the server list. */
@@ -52,7 +53,10 @@ export interface Rule {
   update?(instances: readonly Instance[]): void;
   /** The key that it reads. A `field` can be read only if it is declared here. */
   readonly key?: CallKey;
-  /** It ties calls to instances, so `slowStart` and a spill from the zone must not scatter them. */
+  /**
+   * It ties calls to instances, so `slowStart` and a spill from the zone must not scatter them.
+   * Default false.
+   */
   readonly sticky?: boolean;
   /**
    * The value by which a sticky rule ties this call, or undefined to leave it free. The default is

@@ -1,5 +1,6 @@
 /** The kinds of value that config keys share. */
 import * as v from 'valibot';
+import { requiredKey } from './key';
 
 const DURATION = /^\s*(\d+(?:\.\d*)?|\.\d+)\s*(ms|s)\s*$/i;
 const DURATION_HELP = 'expected a duration such as "0.5s", "500ms" or a number of milliseconds';
@@ -34,9 +35,9 @@ export const text = v.pipe(v.string(), v.nonEmpty());
 
 export const callKey = v.union(
   [
-    v.strictObject({ metadata: text }),
-    v.strictObject({ cookie: text }),
-    v.strictObject({ field: text }),
+    v.strictObject({ metadata: requiredKey(text, 'The name of a metadata entry.') }),
+    v.strictObject({ cookie: requiredKey(text, 'The name of a cookie in the `cookie` metadata.') }),
+    v.strictObject({ field: requiredKey(text, 'The path of a field of the request: user.id.') }),
   ],
   'expected { "metadata": NAME }, { "cookie": NAME } or { "field": PATH }',
 );

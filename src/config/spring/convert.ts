@@ -1,5 +1,5 @@
 import { ConfigError } from '../../support/config-error';
-import type { ServiceConfig } from '../schema';
+import type { ServiceConfig } from '../types/service-config';
 import { closest } from '../spelling';
 import { printable, quote } from '../wording';
 import { balancerOf, checksHealth, ruleOf } from './balancer';

@@ -1,4 +1,4 @@
-import type { ServiceConfig } from '../schema';
+import type { ServiceConfig } from '../types/service-config';
 import type * as Convert from './convert';
 
 export type { RibbonFileOptions } from './convert';

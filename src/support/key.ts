@@ -20,5 +20,17 @@ export function key(
   description: string,
   fallback?: unknown,
 ): v.GenericSchema {
-  return v.optional(v.pipe(schema, v.description(description)), fallback);
+  // Inside `optional` it would follow a duration's transform, where the JSON Schema stops reading.
+  return v.pipe(v.optional(schema, fallback), v.description(description));
+}
+
+export function requiredKey<Schema extends v.GenericSchema>(
+  schema: Schema,
+  description: string,
+): Described<Schema> {
+  // `lazy` does for the description here what `optional` does above.
+  return v.pipe(
+    v.lazy(() => schema),
+    v.description(description),
+  );
 }
