@@ -1,26 +1,14 @@
-import { join } from 'node:path';
 import { Metadata, status } from '@grpc/grpc-js';
-import type { MethodDefinition, ServiceDefinition, StatusObject } from '@grpc/grpc-js';
+import type { StatusObject } from '@grpc/grpc-js';
 import { backoffDelay } from '../support/backoff';
 import type { Timer } from '../support/clock';
 import type { Environment } from '../support/environment';
 import type { GrpcCall, SubchannelChannel } from '../support/grpc-internals';
-
-type Watch = MethodDefinition<{ service: string }, { status: string }>;
+import { watchMethod } from './health-proto';
+import type { Watch } from './health-proto';
 
 const REWATCH = { initial: 100, max: 2000, multiplier: 2 };
 const VERDICT_GRACE_MS = 1000;
-
-let watchMethod: Watch | undefined;
-
-// Loaded on first use: most channels have no health check, and the loader is slow to import.
-function loadWatchMethod(): Watch {
-  const loader = require('@grpc/proto-loader') as typeof import('@grpc/proto-loader');
-  const root = join(require.resolve('grpc-ribbon/package.json'), '..');
-  const file = join(root, 'protos/grpc/health/v1/health.proto');
-  const definition = loader.loadSync(file, { enums: String, defaults: true });
-  return (definition['grpc.health.v1.Health'] as ServiceDefinition).Watch as Watch;
-}
 
 interface HealthListener {
   /** The watch's stream is open. */
@@ -55,7 +43,7 @@ export class HealthWatch {
   }
 
   private watch(): void {
-    const method = (watchMethod ??= loadWatchMethod());
+    const method = watchMethod();
     const call = (this.call = this.channel.createCall(method.path, Infinity, null, null, null));
     // A subchannel's call starts asynchronously, whatever its type says.
     const started: unknown = call.start(new Metadata(), {

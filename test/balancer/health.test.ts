@@ -1,10 +1,14 @@
 import assert from 'node:assert/strict';
 import { promisify } from 'node:util';
 import { status } from '@grpc/grpc-js';
+import { build } from 'esbuild';
+import { writeFiles } from '../config/helpers';
 import { configOf, connect, createClient } from '../support/client';
 import { answers, inOrder, startProxy } from '../support/driving';
 import { failure, unary } from '../support/echo';
 import { healthService } from '../support/health';
+import { fromRoot } from '../support/paths';
+import { runNode } from '../support/run';
 import { hang, startServers } from '../support/servers';
 import { until } from '../support/until';
 
@@ -18,6 +22,29 @@ async function setUp(count = 2) {
 }
 
 describe('health checks', () => {
+  it('work in a program that is bundled into one file', async () => {
+    const health = healthService();
+    const { addresses } = await startServers(1, health);
+    health.set('A', 'SERVICE_UNKNOWN');
+    const contents = `
+      const { createChannel } = require('./src');
+      const insecure = require('@grpc/grpc-js').credentials.createInsecure();
+      const config = ${JSON.stringify(configOf({ listOfServers: addresses }, {}, { healthCheckConfig: {} }))};
+      const channel = createChannel('ribbon:///echo', insecure, config, { services: [] });
+      setInterval(() => {
+        const error = channel.snapshot().instances[0]?.error;
+        if (error?.includes('status')) process.stdout.write(error, () => process.exit());
+      }, 10);`;
+    const [outfile] = writeFiles({ 'program.cjs': '' });
+    await build({
+      stdin: { contents, resolveDir: fromRoot() },
+      bundle: true,
+      platform: 'node',
+      outfile,
+    });
+    assert.match(await runNode([outfile]), /its health status is SERVICE_UNKNOWN/);
+  });
+
   it('drains an instance that stops serving, without touching its calls', async () => {
     const { health, client, servers, states, arrivals } = await setUp();
     assert.equal(health.watches[0].call.request.service, 'shop');
