@@ -8,6 +8,12 @@ export interface KeyedCall {
   request(): unknown;
 }
 
+interface Long {
+  readonly low?: number;
+  readonly high?: number;
+  readonly unsigned?: boolean;
+}
+
 /** The call's value for `key`. An empty value counts as none. */
 export function readCallKey(key: CallKey, call: KeyedCall): string | undefined {
   if ('metadata' in key) return asText(call.metadata.get(key.metadata)[0]);
@@ -49,10 +55,12 @@ function asText(value: unknown): string | undefined {
     return String(value);
   }
   if (value instanceof Uint8Array) return Buffer.from(value).toString('base64') || undefined;
-  return isLong(value) ? value.toString() : undefined;
+  return typeof value === 'object' && value !== null ? longAsText(value) : undefined;
 }
 
-/** protobuf.js decodes 64-bit integers into objects. */
-function isLong(value: unknown): value is { toString(): string } {
-  return typeof value === 'object' && value !== null && 'low' in value && 'high' in value;
+/** protobuf.js holds a 64-bit integer as two halves, and accepts them in a plain object too. */
+function longAsText({ low, high, unsigned }: Long): string | undefined {
+  if (!Number.isInteger(low) || !Number.isInteger(high)) return undefined;
+  const upper = unsigned ? high! >>> 0 : high! | 0;
+  return String((BigInt(upper) << 32n) + BigInt(low! >>> 0));
 }
