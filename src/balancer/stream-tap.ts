@@ -79,7 +79,8 @@ export class StreamTap implements StreamListener {
     if (this.ticket) {
       // With no reset code to go by, only the absence of any trailers tells a lost connection.
       const madeUp = result.rstCode !== undefined || (!this.gotHeaders && isEmpty(result.metadata));
-      this.ticket.connectionLost = dial.over && result.code === status.UNAVAILABLE && madeUp;
+      this.ticket.connectionMayBeLost = dial.over && result.code === status.UNAVAILABLE;
+      this.ticket.connectionLost = this.ticket.connectionMayBeLost && madeUp;
     }
     dial.callEnded();
     const { listener } = this;

@@ -11,6 +11,8 @@ export interface Ticket extends Selection {
   fault: string | undefined;
   /** Its status comes from the loss of its connection, not from the server. */
   connectionLost: boolean;
+  /** It may do so: after headers, a failed keepalive looks like a departing server's own status. */
+  connectionMayBeLost: boolean;
   /** There is no connection for it yet. */
   queued(): void;
   /** May come again: grpc-js picks anew when a connection drops or refuses the stream. */

@@ -51,6 +51,7 @@ export class Attempt implements Ticket, InterceptingListener {
   /** A unary response that waits for its status, so that losing the status does not fail the call. */
   reply: Buffer | undefined = undefined;
   connectionLost = false;
+  connectionMayBeLost = false;
   done = false;
   readonly metadata: Metadata;
   readonly waitForReady: boolean;

@@ -150,7 +150,7 @@ export class AttemptLoop implements Sender, AttemptOwner, HedgeOwner {
     const failure = { attempt, result, cause };
     const { policy } = this.call.plan;
     // Only the server's own word on a reply is final.
-    if (attempt.reply && !cause && !attempt.connectionLost) {
+    if (attempt.reply && !cause && !attempt.connectionMayBeLost) {
       this.hedger?.answered();
       this.commit(attempt, RESPONDING);
     }

@@ -9,11 +9,14 @@ import { startServers, unavailable } from '../support/servers';
 import { createTracing } from '../telemetry/sdk';
 
 describe('a unary call whose reply has come without its status', () => {
-  async function setUp(method = 'Read') {
+  async function setUp(method = 'Read', channelOptions = {}) {
     const { servers, route } = await startServers(2);
     const proxy = await startProxy(servers[0].port);
     const listOfServers = [proxy.address, servers[1].address];
-    const made = await connect(configOf({ rule: 'First', listOfServers }), inOrder);
+    const made = await connect(configOf({ rule: 'First', listOfServers }), {
+      ...inOrder,
+      channelOptions,
+    });
     // The reply to a later call on the same connection shows that this one has arrived.
     const written = new Promise<void>((resolve) => {
       servers[0].behaviour = ({ id, call, echo }) =>
@@ -28,6 +31,13 @@ describe('a unary call whose reply has come without its status', () => {
   it('is retried when its connection is lost', async () => {
     const { call, proxy } = await setUp();
     proxy.reset();
+    assert.equal((await call).server, 'B');
+  });
+
+  it('is retried when a keepalive finds its connection dead', async () => {
+    const keepalive = { 'grpc.keepalive_time_ms': 500, 'grpc.keepalive_timeout_ms': 1000 };
+    const { call, proxy } = await setUp('Read', keepalive);
+    proxy.silence();
     assert.equal((await call).server, 'B');
   });
 
