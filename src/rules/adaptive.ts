@@ -123,13 +123,15 @@ export class AdaptiveRule implements Rule {
     const { excess, certainty } = instance.slowness;
     let load = this.load(instance, call);
     if ((excess > 0 || stalled) && this.probeIsDue(turn, certainty, stalled, load, now)) return 0;
-    if (load > 0 && stall > BRIEF_STALL) load += CALLS_PER_STALL * (stall - BRIEF_STALL);
+    const behind = Math.min(1, Math.max(0, this.virtualTime - turn.due) / CATCH_UP);
+    // Without the bound, callers would stay for good with whichever instance answered last.
+    if (load > 0 && stall > BRIEF_STALL && behind < 1)
+      load += CALLS_PER_STALL * (stall - BRIEF_STALL);
     if (instance.applicationErrors.at(now) > MOSTLY_ERRORS)
       load = this.erringLoad(load, peers, call, now);
     const normalRate = NORMAL_FAILURE_RATE + FLEET_FAILURE_FACTOR * call.fleetFailureRate;
     const failing = Math.max(0, instance.failures.at(now) - normalRate);
     const penalty = SLOWNESS_POWER * excess + FAILURE_POWER * failing;
-    const behind = Math.min(1, Math.max(0, this.virtualTime - turn.due) / CATCH_UP);
     const credit = behind * (CATCH_UP_LOAD + CATCH_UP_LOAD_IN_BATCHES * instance.batching);
     const cost = ((load + 1) * Math.max(1, stall / NORMAL_STALL)) / (1 + credit);
     return penalty > 0 ? cost * Math.exp(penalty) : cost;

@@ -74,6 +74,12 @@ describe('AdaptiveRule, simulated', () => {
     }
   }
 
+  for (const callers of [4, 5, 7]) {
+    it(`is even with ${callers} callers in step, on a constant service time`, () => {
+      assertShares(new Simulation(roomy(3), { ...STANDARD, sigma: 0 }).loop(callers, 20_000));
+    });
+  }
+
   for (const callers of [1, 2, 6, 60]) {
     it(`follows weights with ${callers} callers`, () => {
       const weights = [3, 2, 1];
