@@ -33,10 +33,10 @@ const HEADLINE: Case[] = [
     ours: { ...ours, tracing: 'sdk' },
     repeats: 5,
   },
-  { name: 'Unary, 1 MB', ours, work: { bytes: MB, count: 40, inFlight: 4 } },
+  { name: 'Unary, 1 MB', ours, work: { bytes: MB, count: 40, inFlight: 4 }, repeats: 3 },
   ...(['download', 'upload', 'two-way'] as const).flatMap((shape) => [
-    { name: `Stream, ${shape}, 100 B`, ours, work: { shape, count: 5000 } },
-    { name: `Stream, ${shape}, 1 MB`, ours, work: { shape, count: 40, bytes: MB } },
+    { name: `Stream, ${shape}, 100 B`, ours, work: { shape, count: 5000 }, repeats: 3 },
+    { name: `Stream, ${shape}, 1 MB`, ours, work: { shape, count: 40, bytes: MB }, repeats: 3 },
   ]),
 ];
 
