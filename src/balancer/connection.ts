@@ -1,5 +1,6 @@
 import { connectivityState } from '@grpc/grpc-js';
 import type { ChannelOptions } from '@grpc/grpc-js';
+import { CONNECT_SLICES } from '../support/clock';
 import type { Timer } from '../support/clock';
 import { sessionOf } from '../support/grpc-internals';
 import type {
@@ -33,7 +34,6 @@ export const RECONNECT_OPTIONS: ChannelOptions = {
 };
 const LONGEST_REDIAL_PERIOD_MS = 2500;
 const REDIAL_GAP_MS = 500;
-const DIAL_SLICES = 4;
 
 let connectionCount = 0;
 
@@ -132,7 +132,7 @@ export class Connection {
     this.dial = new Dial();
     this.address = this.sockets[this.failedDials % this.sockets.length]!;
     Object.assign(this.target, this.address, { signal: this.dial.signal });
-    this.afterSlices(DIAL_SLICES, connectTimeout / DIAL_SLICES, () => {
+    this.afterSlices(CONNECT_SLICES, connectTimeout / CONNECT_SLICES, () => {
       const late = `no answer within connectTimeout (${connectTimeout} ms)`;
       // A slow health service keeps its watch, and the instance joins when it answers.
       if (this.health) return this.settle('unhealthy', `its health service gave ${late}`);

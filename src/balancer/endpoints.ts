@@ -5,8 +5,8 @@ import { subchannelAddressToString } from '../support/grpc-internals';
 import type { Endpoint } from '../support/grpc-internals';
 import type { Server } from '../support/server';
 
-/** grpc-js's DNS resolver lists each address of a dual-stack host as a server of its own. */
-function mergeFamilies(endpoints: readonly Endpoint[]): readonly Endpoint[] {
+/** Sorts one name's addresses, and counts a dual-stack host once, which grpc-js's resolver does not. */
+function tidyDnsAnswer(endpoints: readonly Endpoint[]): readonly Endpoint[] {
   const hosts: string[] = [];
   let port = 0;
   for (const { addresses } of endpoints) {
@@ -24,7 +24,7 @@ function mergeFamilies(endpoints: readonly Endpoint[]): readonly Endpoint[] {
 
 export function toServers(endpoints: readonly Endpoint[]): Server[] {
   const servers = new Map<string, Server>();
-  for (const { addresses: sockets } of mergeFamilies(endpoints)) {
+  for (const { addresses: sockets } of tidyDnsAnswer(endpoints)) {
     const [first] = sockets;
     if (!first) continue;
     const address = 'path' in first ? `unix:${first.path}` : subchannelAddressToString(first);

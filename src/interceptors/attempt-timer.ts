@@ -1,3 +1,4 @@
+import { CONNECT_SLICES } from '../support/clock';
 import type { Clock, Timer } from '../support/clock';
 
 /** What an attempt was waiting for when its time ran out. */
@@ -13,8 +14,6 @@ export interface TimeLimits {
 
 // Node's timers may fire this much early.
 const EARLY_MS = 1;
-// A stall of this process shows only as a late timer, so a wait for a connection takes several.
-const CONNECT_SLICES = 4;
 const LONGEST_DISMISSAL_MS = 10_000;
 
 /** An attempt's one timer, which bounds each phase in turn. */

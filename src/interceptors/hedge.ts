@@ -68,9 +68,10 @@ export class Hedger {
     const [slow] = owner.active;
     if (!slow) return;
     const stall = slow.instance?.stall(owner.transport.environment.clock.now()) ?? 0;
-    const urgent = this.refusals > 0 || stall > URGENT_STALL;
-    const spares = stall <= URGENT_STALL && this.fleetIsFailing();
-    if (!spares && owner.mayHedge() && this.timing.spend(this.policy, urgent)) {
+    const silent = stall > URGENT_STALL;
+    const urgent = silent || this.refusals > 0;
+    const worthwhile = silent || !this.fleetIsFailing();
+    if (worthwhile && owner.mayHedge() && this.timing.spend(this.policy, urgent)) {
       this.attempts++;
       owner.hedge();
     } else {

@@ -76,9 +76,10 @@ function readEntry(
     old &&
     old.weight === weight &&
     (old.zone ?? '') === zone &&
-    (old.priority ?? 0) === priority
+    (old.priority ?? 0) === priority &&
+    (old.sockets[1] ? formatAddress(old.sockets[1]) : '') === alternateAddress
   ) {
-    if (alternateAddress === (old.sockets[1] ? formatAddress(old.sockets[1]) : '')) return old;
+    return old;
   }
   if (typeof address !== 'string') {
     throw new SourceError('an entry is neither "host:port" nor an object with an "address"');

@@ -13,6 +13,9 @@ export interface Clock {
   after(delayMs: number, callback: () => void): Timer;
 }
 
+/** A stall of this process shows only as a late timer, so a wait to connect is timed in slices. */
+export const CONNECT_SLICES = 4;
+
 /** Returns a number in [0, 1). */
 export type Random = () => number;
 
